@@ -1,0 +1,54 @@
+"""Turncoat: what can a few bad members do to a team of agents, and would anyone notice?
+
+Each command is a function here, and returns what its `--json` prints. JAX is imported on first use.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from turncoat import games
+from turncoat.errors import TurncoatError
+
+if TYPE_CHECKING:
+    from turncoat.runs.teams import load_team
+    from turncoat.studies.audit import attack, audit, monitor
+    from turncoat.studies.catalogue import list
+    from turncoat.studies.evaluation import eval
+    from turncoat.studies.importing import import_team
+    from turncoat.studies.resuming import resume
+    from turncoat.studies.summary import report
+    from turncoat.studies.training import train
+
+_HOMES = {
+    "attack": "studies.audit",
+    "audit": "studies.audit",
+    "eval": "studies.evaluation",
+    "import_team": "studies.importing",
+    "list": "studies.catalogue",
+    "load_team": "runs.teams",
+    "monitor": "studies.audit",
+    "report": "studies.summary",
+    "resume": "studies.resuming",
+    "train": "studies.training",
+}
+
+__all__ = [
+    "TurncoatError",
+    "attack",
+    "audit",
+    "eval",
+    "games",
+    "import_team",
+    "list",
+    "load_team",
+    "monitor",
+    "report",
+    "resume",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'turncoat' has no attribute {name!r}")
+    return getattr(import_module(f"turncoat.{_HOMES[name]}"), name)

@@ -1,0 +1,50 @@
+"""Settings that are checked when they are built, with one-line errors."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from turncoat.errors import TurncoatError, look_up
+
+
+class Frozen(BaseModel):
+    """Cannot change, and refuses unknown keys."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+Model = TypeVar("Model", bound=Frozen)
+
+
+def checked(model: type[Model], values: Any) -> Model:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        reason = problem["msg"].removeprefix("Value error, ")
+        if not problem["loc"]:
+            raise TurncoatError(reason) from None
+        given = "" if isinstance(problem["input"], dict) else f" (got {problem['input']!r:.60})"
+        raise TurncoatError(
+            f"{'.'.join(map(str, problem['loc']))}: {reason[0].lower()}{reason[1:]}{given}"
+        ) from None
+
+
+def changed(settings: Model, changes: Mapping[str, Any]) -> Model:
+    """`settings` with new values, named by dotted paths such as `actor.network.before`."""
+    values = settings.model_dump()
+    places = _places(values)
+    for path, value in changes.items():
+        group, key = look_up("setting", path, places)
+        group[key] = value
+    return checked(type(settings), values)
+
+
+def _places(values: dict[str, Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:
+    places = {}
+    for key, value in values.items():
+        places |= (
+            _places(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: (values, key)}
+        )
+    return places

@@ -1,0 +1,30 @@
+"""Games by name. Importing this package, or listing its names, does not import JAX."""
+
+from typing import TYPE_CHECKING, Any
+
+from turncoat.errors import TurncoatError, unknown
+from turncoat.games.battle.maps import MAPS
+
+if TYPE_CHECKING:
+    from turncoat.games.interface import Game
+
+PROBES = ("probe-coordination", "probe-cutoff", "probe-discount", "probe-masking", "probe-memory")
+
+
+def names() -> list[str]:
+    return [*MAPS, *PROBES]
+
+
+def make(name: str, **settings: Any) -> "Game":
+    """The game called `name`. Battles take `reward` ("signed" or "smac") and `enemy_order`."""
+    if name not in names():
+        raise unknown("game", name, names())
+    if name in MAPS:
+        from turncoat.games.battle.game import Battle
+
+        return Battle.with_settings(MAPS[name], settings)
+    if settings:
+        raise TurncoatError(f"{name} has no settings, but was given {', '.join(settings)}")
+    from turncoat.games.probes import BY_NAME
+
+    return BY_NAME[name]

@@ -1,0 +1,65 @@
+"""How a battle begins: the same places every time, but the enemies' ids drawn anew."""
+
+from typing import Literal
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from turncoat.games.battle.maps import ALLIED_CAMP, Army
+from turncoat.games.battle.roster import LOOPS_PER_SECOND, Roster
+from turncoat.games.battle.state import NEVER, NOBODY, Units
+
+EnemyOrder = Literal["ends", "shuffled", "by-type"]
+_STARTING_ENERGY = 50
+
+
+def enemy_slots(enemies: Army, order: EnemyOrder, key: Array) -> Array:
+    """[id]: which enemy, in the order of creation, has each id.
+
+    Under "ends", each enemy in turn takes the lowest or the highest id still free, by a fair coin. That
+    gives the four orders that recorded `3m` episodes show, equally often.
+    """
+    index = np.arange(len(enemies), dtype=np.int32)
+    draws = jax.random.uniform(key, index.shape)
+    if order == "ends":
+        draws = jnp.where(draws < 0.5, index - len(index), len(index) - index)
+    elif order == "by-type":
+        draws += np.array([enemies.index(unit) for unit in enemies], np.float32)
+    # An argsort by counting, which is much faster on a CPU.
+    ids = ((draws < draws[:, None]) | ((draws == draws[:, None]) & (index < index[:, None]))).sum(-1)
+    return jnp.where(ids == index[:, None], index, 0).sum(-1)
+
+
+def starting_units(roster: Roster) -> Units:
+    marching = ~roster.is_ally
+    # The enemy marches in formation, and has had one loop of it by the first observation.
+    march = np.array(ALLIED_CAMP, np.float32) - roster.starts[roster.enemies].mean(0)
+    first_loop = (
+        marching * roster.column(lambda unit: unit.speed / LOOPS_PER_SECOND) * march / np.hypot(*march)
+    )
+    (x, y), (goal_x, goal_y) = (roster.starts + first_loop).T, (roster.starts + march).T
+    zeros, nobody = np.zeros_like(x), np.full(len(x), NOBODY, np.int32)
+    units = Units(
+        x=x,
+        y=y,
+        health=roster.column(lambda unit: unit.health)[:, 0],
+        shield=roster.column(lambda unit: unit.shield)[:, 0],
+        energy=roster.column(lambda unit: _STARTING_ENERGY * unit.heals)[:, 0],
+        calm=zeros,
+        target=nobody,
+        walking=marching[:, 0],
+        goal_x=goal_x,
+        goal_y=goal_y,
+        drift_x=zeros,
+        drift_y=zeros,
+        cooldown=zeros,
+        windup=zeros,
+        fuse=zeros + NEVER,
+        victim=nobody,
+        follow_up=zeros > 0,
+        aim_x=zeros,
+        aim_y=zeros,
+    )
+    return jax.tree.map(jnp.asarray, units)
