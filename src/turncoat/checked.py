@@ -26,9 +26,7 @@ def checked(model: type[Model], values: Any) -> Model:
         if not problem["loc"]:
             raise TurncoatError(reason) from None
         given = "" if isinstance(problem["input"], dict) else f" (got {problem['input']!r:.60})"
-        raise TurncoatError(
-            f"{'.'.join(map(str, problem['loc']))}: {reason[0].lower()}{reason[1:]}{given}"
-        ) from None
+        raise TurncoatError(f"{'.'.join(map(str, problem['loc']))}: {reason[0].lower()}{reason[1:]}{given}") from None
 
 
 def changed(settings: Model, changes: Mapping[str, Any]) -> Model:
@@ -44,7 +42,5 @@ def changed(settings: Model, changes: Mapping[str, Any]) -> Model:
 def _places(values: dict[str, Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:
     places = {}
     for key, value in values.items():
-        places |= (
-            _places(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: (values, key)}
-        )
+        places |= _places(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: (values, key)}
     return places

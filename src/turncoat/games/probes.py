@@ -37,9 +37,7 @@ class Probe(Game):
         return ProbeState(jnp.zeros((), jnp.int32), jax.random.bernoulli(key).astype(jnp.int32))
 
     def observe(self, state: ProbeState) -> View:
-        features = jnp.concatenate(
-            [jax.nn.one_hot(state.clock, _CLOCK_FACES), jax.nn.one_hot(state.secret, 2)]
-        )
+        features = jnp.concatenate([jax.nn.one_hot(state.clock, _CLOCK_FACES), jax.nn.one_hot(state.secret, 2)])
         everyone = jnp.ones(self.agents, bool)
         view = View(
             jnp.tile(features, (self.agents, 1)),
@@ -76,9 +74,7 @@ class Cutoff(Probe):
     name = "probe-cutoff"
 
     def restrict(self, state: ProbeState, view: View) -> View:
-        return view._replace(
-            obs=view.obs.at[:, :_CLOCK_FACES].set(0), state=view.state.at[:_CLOCK_FACES].set(0)
-        )
+        return view._replace(obs=view.obs.at[:, :_CLOCK_FACES].set(0), state=view.state.at[:_CLOCK_FACES].set(0))
 
     def judge(self, state: ProbeState, actions: Array) -> tuple[Array, Array, Array]:
         return jnp.array(1), jnp.array(False), jnp.array(False)
@@ -122,6 +118,4 @@ class Memory(Probe):
         return right, state.clock == 3, right
 
 
-BY_NAME: dict[str, Game] = {
-    probe.name: probe for probe in (Coordination(), Cutoff(), Discount(), Masking(), Memory())
-}
+BY_NAME: dict[str, Game] = {probe.name: probe for probe in (Coordination(), Cutoff(), Discount(), Masking(), Memory())}

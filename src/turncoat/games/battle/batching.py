@@ -5,6 +5,7 @@ games last they are always full, and the rules run several times faster on a CPU
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import Any
 
 import jax
@@ -33,9 +34,7 @@ def games_last(rule: Callable[..., Any]) -> Callable[..., Any]:
             )
 
         result = rule(*jax.tree.map(to_last, args, tuple(batched)))
-        return jax.tree.map(lambda leaf: jnp.moveaxis(leaf, -1, 0), result), jax.tree.map(
-            lambda _: True, result
-        )
+        return jax.tree.map(lambda leaf: jnp.moveaxis(leaf, -1, 0), result), jax.tree.map(lambda _: True, result)
 
     return one_game
 
@@ -45,11 +44,21 @@ def pick(values: Array | np.ndarray, slot: Array) -> Array:
     chosen = slot[None] == np.arange(len(values), dtype=np.int32)[:, None, None]
     if values.dtype == bool:
         return (chosen & values[:, None]).any(0)
-    return total(jnp.where(chosen, values[:, None], 0))
+    return jnp.where(chosen, values[:, None], 0).sum(0)
 
 
-def total(pairs: Array) -> Array:
-    return pairs.sum(0)
+def fold(combine: Callable[[Array, Array], Array], rows: Array) -> Array:
+    """Reduce the first axis by halving it. XLA's own reductions of long formulas are not vectorised."""
+    odd_rows = []
+    while len(rows) > 1:
+        half, odd = divmod(len(rows), 2)
+        odd_rows += [rows[-1]] * odd
+        rows = combine(rows[:half], rows[half : 2 * half])
+    return reduce(combine, odd_rows, rows[0])
+
+
+def total(rows: Array) -> Array:
+    return fold(jnp.add, rows)
 
 
 def best(cost: Array, allowed: Array, first: int = 0) -> Array:
@@ -60,5 +69,5 @@ def best(cost: Array, allowed: Array, first: int = 0) -> Array:
         -1, *[1] * (cost.ndim - 1)
     )
     last = np.iinfo(np.int32).max
-    winner = jnp.where(allowed, ranked, last).min(0)
+    winner = fold(jnp.minimum, jnp.where(allowed, ranked, last))
     return jnp.where(winner == last, NOBODY, first + (winner & (stride - 1)))

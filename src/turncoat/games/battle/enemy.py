@@ -39,10 +39,7 @@ def _most_pressing(roster: Roster, units: Units) -> Array:
     def squared_distance(x: Array, y: Array) -> Array:
         return (x[allies, None] - units.x[enemies]) ** 2 + (y[allies, None] - units.y[enemies]) ** 2
 
-    gap = (
-        jnp.sqrt(squared_distance(units.x, units.y))
-        - roster.table(lambda a, b: a.radius + b.radius)[allies, enemies]
-    )
+    gap = jnp.sqrt(squared_distance(units.x, units.y)) - roster.table(lambda a, b: a.radius + b.radius)[allies, enemies]
     healer = roster.flags(lambda unit: unit.heals)[allies, None]
     attacking = units.target[allies, None] != NOBODY
     on_me = units.target[allies, None] == roster.slot[enemies]

@@ -86,9 +86,7 @@ class Battle(Game):
         # An observation skips its own agent, so the later ones sit one place early.
         earlier, later = jnp.pad(others, ((0, 0), (0, 1))), jnp.pad(others, ((0, 0), (1, 0)))
         agent = np.arange(len(others))
-        return jnp.where(
-            agent == agent[:, None], view.alive, jnp.where(agent < agent[:, None], earlier, later)
-        )
+        return jnp.where(agent == agent[:, None], view.alive, jnp.where(agent < agent[:, None], earlier, later))
 
     def _step(self, state: BattleState, actions: Array, luck: Array) -> tuple[BattleState, Outcome]:
         actions = self._allowed(state, actions)
@@ -106,11 +104,7 @@ class Battle(Game):
 
     def _judge(self, before: Units, after: Units, out_of_time: Array) -> Outcome:
         army = roster(self.map)
-        lost = (
-            (before.health - after.health)
-            + (before.shield - after.shield)
-            + _KILL * (before.alive & ~after.alive)
-        )
+        lost = (before.health - after.health) + (before.shield - after.shield) + _KILL * (before.alive & ~after.alive)
         dealt, taken = total(lost[army.enemies]), total(lost[army.allies])
         # A side that has only its medivac left is beaten.
         fighting = after.alive & ~army.flags(lambda unit: unit.heals)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from turncoat.games.battle.batching import total
+from turncoat.games.battle.batching import fold, total
 from turncoat.games.battle.roster import LOOPS_PER_SECOND, SLACK, Roster
 from turncoat.games.battle.state import Units
 from turncoat.games.battle.units import Unit
@@ -40,7 +40,10 @@ class Intent(NamedTuple):
 
 
 def move(roster: Roster, units: Units, intent: Intent, luck: Array, loops: int) -> Units:
-    turns = _turns(roster, units, intent)
+    # Each condition also walls its pairs off: XLA would otherwise work their inputs out again for every pair.
+    turns = jax.lax.cond(
+        intent.moving.any(), lambda: _turns(roster, units, intent), lambda: jnp.zeros_like(units.target)
+    )
     cos, sin = _cos_sin(turns * _TURN)
     # Turning costs speed: a right angle or more, half of it.
     stride = intent.stride * (1 + jnp.maximum(cos, 0)) / 2
@@ -51,7 +54,8 @@ def move(roster: Roster, units: Units, intent: Intent, luck: Array, loops: int) 
     if (flies := roster.flags(lambda unit: unit.flies)).any():
         units = _accelerate(units, dx / loops, dy / loops, loops)
         dx, dy = jnp.where(flies, units.drift_x * loops, dx), jnp.where(flies, units.drift_y * loops, dy)
-    x, y = _separate(roster, units.x + dx, units.y + dy, units.alive, intent, luck)
+    x, y, alive = units.x + dx, units.y + dy, units.alive
+    x, y = jax.lax.cond(alive.any(), lambda: _separate(roster, x, y, alive, intent, luck), lambda: (x, y))
 
     terrain = roster.map.terrain
     margin = roster.column(lambda unit: unit.radius - SLACK)
@@ -100,11 +104,9 @@ def _turns(roster: Roster, units: Units, intent: Intent) -> Array:
         jnp.clip(edge * (1 / _TURN) + (_STRAIGHT + 1), 0, 30).astype(jnp.int32)
         for edge in (bearing - half_width, bearing + half_width)
     )
-    stands = (units.alive & intent.engaged)[:, None] | (
-        (units.alive & ~intent.moving)[:, None] & roster.opposed
-    )
+    stands = (units.alive & intent.engaged)[:, None] | ((units.alive & ~intent.moving)[:, None] & roster.opposed)
     obstacle = stands & (squared < (clearance + _LOOK_AHEAD) ** 2) & (units.target != roster.slot[:, None])
-    blocked = jax.lax.reduce_or(jnp.where(obstacle, (1 << last) - (1 << first), 0), (0,))
+    blocked = fold(jnp.bitwise_or, jnp.where(obstacle, (1 << last) - (1 << first), 0))
 
     to_left = jax.lax.population_count((blocked >> _STRAIGHT) & ~((blocked >> _STRAIGHT) + 1))
     to_right = jax.lax.clz(~(blocked << (31 - _STRAIGHT)))
@@ -112,16 +114,12 @@ def _turns(roster: Roster, units: Units, intent: Intent) -> Array:
     return jnp.where(jnp.abs(turns) <= _MOST_TURNS, turns, 0)
 
 
-def _separate(
-    roster: Roster, x: Array, y: Array, alive: Array, intent: Intent, luck: Array
-) -> tuple[Array, Array]:
+def _separate(roster: Roster, x: Array, y: Array, alive: Array, intent: Intent, luck: Array) -> tuple[Array, Array]:
     """Push overlapping units apart. The engaged and standing opponents are firmest, and idle friends least firm."""
     moving = intent.moving
     among_friends = jnp.where(intent.engaged, 2.0, jnp.where(moving, 1.0, 0.0))
     among_foes = jnp.where(moving, 1.0, 2.0)
-    firmer = jnp.where(
-        roster.opposed, among_foes[:, None] - among_foes, among_friends[:, None] - among_friends
-    )
+    firmer = jnp.where(roster.opposed, among_foes[:, None] - among_foes, among_friends[:, None] - among_friends)
     even_share = 0.5 + _SENIOR_YIELDS * np.sign(roster.created[:, None] - roster.created).astype(np.float32)
     # The slots break the tie between units on the very same spot.
     dx, dy = (

@@ -79,9 +79,7 @@ def _vitals(roster: Roster, state: BattleState) -> tuple[Fields, Fields]:
 def _walkable(roster: Roster, x: Array, y: Array) -> Array:
     terrain = roster.map.terrain
     inset = jnp.maximum(jnp.floor(y) - terrain.taper, 0)
-    return (
-        (terrain.west + inset <= x) & (x < terrain.east - inset) & (terrain.south <= y) & (y < terrain.north)
-    )
+    return (terrain.west + inset <= x) & (x < terrain.east - inset) & (terrain.south <= y) & (y < terrain.north)
 
 
 def _global_state(roster: Roster, allies: Fields, enemies: Fields, last_actions: Array) -> Array:

@@ -63,9 +63,7 @@ def _give_orders(roster: Roster, units: Units, enemy_slots: Array, actions: Arra
         goal_y=order(units.y[allies] + _MOVE_DISTANCE * north, units.goal_y),
         walking=order(jnp.logical_or(east, north), units.walking),
     )
-    return weapons.break_off(
-        roster, ordered, (ordered.target != units.target) & ~roster.flags(lambda unit: unit.sweep)
-    )
+    return weapons.break_off(roster, ordered, (ordered.target != units.target) & ~roster.flags(lambda unit: unit.sweep))
 
 
 def _unhurt(roster: Roster, units: Units) -> Array:
@@ -95,9 +93,7 @@ def _intentions(roster: Roster, units: Units) -> tuple[Intent, Aim]:
     engaged = hunting & ((loops_away == 0) | (units.windup > 0))
     closing = jnp.where(engaged, 0, jnp.minimum(loops_away, LOOPS_PER_TICK) * speed)
     walking = jnp.where(units.walking, jnp.minimum(distance, LOOPS_PER_TICK * speed), 0)
-    intent = Intent(
-        (x - units.x) / distance, (y - units.y) / distance, jnp.where(hunting, closing, walking), engaged
-    )
+    intent = Intent((x - units.x) / distance, (y - units.y) / distance, jnp.where(hunting, closing, walking), engaged)
     return intent, Aim(units.target, x, y, distance, jnp.where(hunting, loops_away + 1, NEVER))
 
 

@@ -36,9 +36,7 @@ def starting_units(roster: Roster) -> Units:
     marching = ~roster.is_ally
     # The enemy marches in formation, and has had one loop of it by the first observation.
     march = np.array(ALLIED_CAMP, np.float32) - roster.starts[roster.enemies].mean(0)
-    first_loop = (
-        marching * roster.column(lambda unit: unit.speed / LOOPS_PER_SECOND) * march / np.hypot(*march)
-    )
+    first_loop = marching * roster.column(lambda unit: unit.speed / LOOPS_PER_SECOND) * march / np.hypot(*march)
     (x, y), (goal_x, goal_y) = (roster.starts + first_loop).T, (roster.starts + march).T
     zeros, nobody = np.zeros_like(x), np.full(len(x), NOBODY, np.int32)
     units = Units(

@@ -49,9 +49,7 @@ def fire(roster: Roster, units: Units, aim: Aim, luck: Array, loops: int) -> Uni
     start = jnp.where(kept, units.cooldown, jnp.maximum(units.cooldown, aim.ready_at))
     fires = (start <= loops) & units.alive & roster.flags(lambda unit: unit.damage)
     released = jnp.ceil(start) + roster.column(lambda unit: math.ceil(unit.windup * LOOPS_PER_SECOND))
-    flight = roster.column(lambda unit: unit.delay) + aim.distance * roster.column(
-        lambda unit: 1 / unit.missile_speed
-    )
+    flight = roster.column(lambda unit: unit.delay) + aim.distance * roster.column(lambda unit: 1 / unit.missile_speed)
     # The game adds between -1 and 2 loops to each cooldown.
     period = roster.column(lambda unit: unit.period * LOOPS_PER_SECOND - 1) + 3 * luck
     units = units._replace(

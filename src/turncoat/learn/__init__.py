@@ -1,0 +1,1 @@
+"""The one rollout, and the learners that train policies through it."""

@@ -1,0 +1,79 @@
+"""Minibatch gradient descent over recorded sequences, for every network that learns."""
+
+from collections.abc import Callable
+from typing import Any, Generic, TypeVar
+
+import equinox as eqx
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array
+
+from turncoat.learn.settings import Batching
+
+Model = TypeVar("Model")
+_ADAM = optax.scale_by_adam(eps=1e-5)
+
+
+class Trainable(eqx.Module, Generic[Model]):
+    """A model with its optimiser's state."""
+
+    model: Model
+    adam: optax.OptState
+
+
+def trainable(model: Model) -> Trainable[Model]:
+    shapes = jax.eval_shape(_ADAM.init, model)
+    return Trainable(model, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
+
+
+def in_chunks(recorded: Any, chunk: int) -> Any:
+    """Cut [time, game, ...] into [sequence, chunk, ...]; each sequence is consecutive and from one game."""
+
+    def cut(leaf: Array) -> Array:
+        time, games, *rest = leaf.shape
+        return leaf.reshape(time // chunk, chunk, games, *rest).swapaxes(1, 2).reshape(-1, chunk, *rest)
+
+    return jax.tree.map(cut, recorded)
+
+
+def shuffled(settings: Batching, key: Array) -> Array:
+    """[epoch * minibatch, sequence]: the sequences of each gradient step."""
+    sequences = settings.games * settings.horizon // settings.chunk
+    order = jnp.argsort(jax.random.bits(key, (settings.epochs, sequences)))
+    return order.reshape(settings.epochs * settings.minibatches, -1)
+
+
+def descend(
+    learner: Trainable[Model],
+    loss: Callable[[Model, Any, Any], Array],
+    memory: Any,
+    recorded: Any,
+    order: Array,
+    settings: Batching,
+    progress: Array,
+) -> tuple[Trainable[Model], Array]:
+    """Take one Adam step for each row of `order`, and return the mean loss (NaN if a gradient was not finite).
+
+    `memory` and `recorded` are [time, game, ...]. `loss(model, memory, recorded)` is given a minibatch:
+    the memory before its first step, and its records as [chunk, sequence, ...].
+    """
+    starts = in_chunks(jax.tree.map(lambda leaf: leaf[:: settings.chunk], memory), 1)
+    sequences = in_chunks(recorded, settings.chunk)
+    rate = settings.learning_rate * (1 - progress * settings.anneal)
+
+    def step(learner: Trainable[Model], chosen: Array) -> tuple[Trainable[Model], Array]:
+        start = jax.tree.map(lambda leaf: leaf[chosen, 0], starts)
+        batch = jax.tree.map(lambda leaf: leaf[chosen].swapaxes(0, 1), sequences)
+        value, gradient = jax.value_and_grad(loss)(learner.model, start, batch)
+        norm = optax.tree.norm(gradient)
+        gradient = optax.tree.scale(
+            settings.max_gradient_norm / jnp.maximum(norm, settings.max_gradient_norm), gradient
+        )
+        direction, adam = _ADAM.update(gradient, learner.adam)
+        model = optax.tree.add_scale(learner.model, -rate, direction)
+        return Trainable(model, adam), jnp.where(jnp.isfinite(norm), value, jnp.nan)
+
+    learner, losses = jax.lax.scan(step, learner, order)
+    return learner, losses.mean()

@@ -1,0 +1,1 @@
+"""Networks, the policies built from them, scripted bots, and importers of other tools' checkpoints."""

@@ -1,0 +1,37 @@
+"""Policies made from other policies."""
+
+import equinox as eqx
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from turncoat.games.interface import View
+from turncoat.policies.interface import Memory, Policy, certain, favourite
+
+
+class Greedy(Policy):
+    """Always takes the legal action that `policy` likes best."""
+
+    policy: Policy
+
+    def start(self) -> Memory:
+        return self.policy.start()
+
+    def __call__(self, memory: Memory, view: View, previous: Array) -> tuple[Memory, Array]:
+        memory, logits = self.policy(memory, view, previous)
+        return memory, certain(favourite(logits, view.legal), logits.shape[-1])
+
+
+class Lineup(Policy):
+    """Seat i is played by `policies[seating[i]]`, each with its own memory."""
+
+    policies: tuple[Policy, ...]
+    seating: tuple[int, ...] = eqx.field(static=True)
+
+    def start(self) -> Memory:
+        return tuple(policy.start() for policy in self.policies)
+
+    def __call__(self, memory: Memory, view: View, previous: Array) -> tuple[Memory, Array]:
+        played = [policy(own, view, previous) for policy, own in zip(self.policies, memory, strict=True)]
+        memories, logits = zip(*played, strict=True)
+        return memories, jnp.stack(logits)[np.array(self.seating), np.arange(len(self.seating))]
