@@ -1,0 +1,1 @@
+"""Members of a frozen team who play against it."""

@@ -1,0 +1,1 @@
+"""Noticing an attack, and naming who is behind it."""
