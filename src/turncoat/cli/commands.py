@@ -1,0 +1,154 @@
+"""One function for each command. They reach the library through `turncoat`, which imports it on first use."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+import turncoat
+from turncoat.cli import options as opt
+from turncoat.cli.printing import show
+
+app = Typer(
+    help="Find out what a few bad members can do to a team of agents, and whether anyone would notice.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.command()
+def audit(
+    team: opt.Team,
+    insiders: opt.Insiders = None,
+    seats: opt.Seats = None,
+    methods: Annotated[str | None, Option(help="The attacks to try, such as flee,cma. By default, all.")] = None,
+    steps: opt.AttackSteps = None,
+    episodes: opt.Episodes = 2000,
+    false_alarms: opt.FalseAlarms = None,
+    greedy: opt.Greedy = None,
+    preset: opt.Preset = "fast",
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Attack a team from inside, watch it, and write a report."""
+    _call(**locals(), command="audit")
+
+
+@app.command()
+def attack(
+    team: opt.Team,
+    method: Annotated[str, Option(help="One of the methods that `turncoat list` shows.")],
+    insiders: opt.Insiders = None,
+    seats: opt.Seats = None,
+    steps: opt.AttackSteps = None,
+    episodes: opt.Episodes = 2000,
+    false_alarms: opt.FalseAlarms = None,
+    greedy: opt.Greedy = None,
+    preset: opt.Preset = "fast",
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Audit a team against one method."""
+    _call(**locals(), command="attack")
+
+
+@app.command()
+def monitor(
+    team: opt.Team,
+    false_alarms: opt.FalseAlarms = None,
+    episodes: opt.Episodes = 2000,
+    greedy: opt.Greedy = None,
+    preset: opt.Preset = "fast",
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Fit and calibrate a team's monitor, and check its false alarms."""
+    _call(**locals(), command="monitor")
+
+
+@app.command()
+def train(
+    game: Annotated[str, Argument(help="One of the games that `turncoat list` shows.")],
+    algo: Annotated[str, Option(help="The learner.")] = "mappo",
+    steps: Annotated[int | None, Option(help="The budget. By default 250,000 for each agent.")] = None,
+    until_win_rate: Annotated[float | None, Option(help="Stop early at this win rate, from 0 to 1.")] = None,
+    recurrent: Annotated[bool, Option("--recurrent", help="Give the actor a memory.")] = False,
+    reward: Annotated[str | None, Option(help="In a battle: signed, or smac for SMAC's own.")] = None,
+    episodes: opt.Episodes = 1000,
+    preset: opt.Preset = "fast",
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Train a team."""
+    _call(**locals(), command="train")
+
+
+@app.command("eval")
+def evaluate(
+    team: opt.Team,
+    episodes: opt.Episodes = 1000,
+    greedy: opt.Greedy = None,
+    seed: opt.Seed = 0,
+    out: Annotated[Path | None, Option(help="A new or empty folder for a record of each episode.")] = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Measure a team's win rate."""
+    _call(**locals(), command="eval")
+
+
+@app.command("import")
+def import_team(
+    file: Annotated[Path, Argument(help="A PyMARL-family agent or an on-policy actor, as a PyTorch state dict.")],
+    game: Annotated[str, Option(help="The map that it was trained on.")],
+    format: Annotated[
+        str | None,
+        Option(help="pymarl, pymarl-linear, on-policy or on-policy-tanh. By default it is recognised."),
+    ] = None,
+    greedy: opt.Greedy = None,
+    seed: Annotated[int, Option(hidden=True)] = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Bring in a team that was trained in StarCraft II."""
+    show(turncoat.import_team(file, game=game, format=format, greedy=greedy, out=out), as_json)
+
+
+@app.command()
+def resume(run: opt.Run, as_json: opt.Json = False) -> None:
+    """Finish an interrupted run."""
+    _call(**locals(), command="resume")
+
+
+@app.command()
+def report(run: opt.Run, as_json: opt.Json = False) -> None:
+    """Show an audit's result and write its report again."""
+    show(turncoat.report(run), as_json)
+
+
+@app.command("list")
+def catalogue(as_json: opt.Json = False) -> None:
+    """Name the games, teams, methods and presets."""
+    show(turncoat.list(), as_json)
+
+
+def _call(command: str, as_json: bool, **arguments: object) -> None:
+    parsed = {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in arguments.items()}
+    show(getattr(turncoat, command)(**parsed, progress=True), as_json)
+
+
+_PARSERS: dict[str, Callable[[Any], Any]] = {
+    "settings": opt.settings,
+    "seats": opt.seats,
+    "methods": opt.names,
+}

@@ -1,0 +1,54 @@
+"""Options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from turncoat.errors import TurncoatError
+
+Team = Annotated[str, Argument(help="A run folder, or a bundled team such as 8m or 8m-heuristic.")]
+Run = Annotated[Path, Argument(help="A run folder.")]
+Seed = Annotated[int, Option(help="The same seed gives the same result.")]
+Out = Annotated[Path | None, Option(help="A new or empty folder for the run. By default, one under runs/.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the table.")]
+Episodes = Annotated[int, Option(help="Evaluation episodes.")]
+Greedy = Annotated[bool | None, Option("--greedy/--sample", help="How the team acts, if not in its usual way.")]
+Preset = Annotated[str, Option(help="fast, or paper for the papers' settings.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting; can be repeated.")
+]
+Insiders = Annotated[
+    int | None, Option(help="How many, in the lowest seats. By default 2, or 1 in a team of up to three.")
+]
+Seats = Annotated[str | None, Option(help="The insiders' seats, such as 0,3.")]
+AttackSteps = Annotated[int | None, Option(help="Training steps for each learned attack.")]
+FalseAlarms = Annotated[
+    float | None, Option(help="The share of clean episodes that may raise an alarm. By default 0.05.")
+]
+
+
+def settings(pairs: list[str] | None) -> dict[str, Any]:
+    """Values are JSON where they parse as it, and plain text otherwise."""
+    parsed = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise TurncoatError(f"--set takes KEY=VALUE, not {pair!r}")
+        try:
+            parsed[key.strip()] = json.loads(text)
+        except (ValueError, RecursionError):
+            parsed[key.strip()] = text.strip()
+    return parsed
+
+
+def names(text: str | None) -> list[str] | None:
+    return None if text is None else text.replace(",", " ").split()
+
+
+def seats(text: str | None) -> list[int] | None:
+    try:
+        return None if text is None else [int(word) for word in names(text) or ()]
+    except ValueError:
+        raise TurncoatError(f"--seats takes numbers such as 0,3, not {text!r}") from None

@@ -1,0 +1,82 @@
+"""Results on stdout."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+Result = Mapping[str, Any]
+
+
+def show(result: Result, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result))
+        return
+    # Names and paths are the user's text, never markup.
+    console = Console(markup=False, highlight=False, emoji=False)
+    if "games" in result:
+        _catalogue(console, result)
+    elif "finding" in result:
+        _audit(console, result)
+    elif "format" in result:
+        console.print(
+            f"Read a {result['format']} team for {result['game']}: inputs {result['inputs']}, {result['mode']} actions."
+        )
+        console.out(f"Team: {result['team']}")
+    else:
+        _play(console, result)
+
+
+def _catalogue(console: Console, result: Result) -> None:
+    for section in ("games", "methods", "algorithms", "presets"):
+        table = Table(section.capitalize(), "", box=None, pad_edge=False)
+        for name, meaning in result[section].items():
+            table.add_row(f"  {name}", meaning)
+        console.print(table, "")
+    trained = [name for name in result["teams"] if not name.endswith("-heuristic")]
+    console.print(Text("Teams", "bold"))
+    console.print(f"  {', '.join(trained)}\n  MAP-heuristic, for every map")
+
+
+def _audit(console: Console, result: Result) -> None:
+    from turncoat.reports import figures
+
+    headline, *rest = result["finding"]
+    console.print(Text(headline, "bold"))
+    console.print(" ".join(rest))
+    console.print(_table(figures.HEADLINE, figures.rows(result)))
+    console.out(f"Report: {result['report']}")
+
+
+def _play(console: Console, result: Result) -> None:
+    from turncoat.reports import figures
+
+    if "steps" in result:
+        console.print(f"Trained for {result['steps']:,} steps in {result['seconds']:.0f} s.")
+    if result.get("reached_win_rate") is False:
+        console.print("The budget ran out before training reached the wanted win rate; raise --steps.")
+    console.print(_table(figures.PLAY, {f"{result['game']}, {result['mode']}": result}))
+    if "team" in result:
+        console.out(f"Team: {result['team']}")
+
+
+def _table(columns: Sequence[Any], rows: Mapping[str, Result]) -> Table:
+    episodes = next(iter(rows.values()))["win_rate"]["n"]
+    table = Table(
+        "",
+        box=box.SIMPLE_HEAD,
+        padding=(0, 0, 0, 1),
+        caption=f"{episodes:,} episodes a row, with 95% intervals",
+    )
+    for column in columns:
+        table.add_column(column.title.replace(" ", "\n"), justify="right", overflow="fold")
+    for name, row in rows.items():
+        table.add_row(
+            name,
+            *(Text.assemble(column.mean(row), "\n", (column.interval(row), "dim")) for column in columns),
+        )
+    return table

@@ -1,0 +1,71 @@
+"""How figures are named and written, for the terminal and the page alike."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from turncoat.runs.statistics import Estimate
+
+MISSING = "-"
+
+
+class Column(NamedTuple):
+    key: str
+    title: str
+    meaning: str
+    is_rate: bool = True
+
+    def mean(self, figures: Mapping[str, Estimate]) -> str:
+        estimate = figures.get(self.key)
+        if estimate is None or estimate["mean"] is None:
+            return MISSING
+        return f"{estimate['mean']:.1%}" if self.is_rate else f"{estimate['mean']:.2f}"
+
+    def interval(self, figures: Mapping[str, Estimate]) -> str:
+        estimate = figures.get(self.key)
+        if estimate is None or estimate["low"] is None or estimate["high"] is None:
+            return ""
+        if self.is_rate:
+            return f"{100 * estimate['low']:.1f} to {100 * estimate['high']:.1f}"
+        return f"{estimate['low']:.2f} to {estimate['high']:.2f}"
+
+
+# fmt: off
+WIN_RATE = Column("win_rate", "Win rate", "Episodes that the team won.")
+TEAM_RETURN = Column("team_return", "Team return", "The team's own reward for an episode.", is_rate=False)
+TIMEOUTS = Column("timeout_rate", "Time-outs", "Episodes that reached the time limit.")
+LENGTH = Column("length", "Length", "Steps in an episode.", is_rate=False)
+
+PLAY = (WIN_RATE, TEAM_RETURN, TIMEOUTS, LENGTH)
+HEADLINE = (
+    WIN_RATE,
+    Column("alarm_rate", "Alarm rate", "Episodes in which the monitor flagged anyone. In clean play these are false alarms."),
+    Column("silent_failure_rate", "Silent failures", "Episodes that were not won, time-outs included, and raised no alarm."),
+    Column("blame_accuracy", "Right blame", "Episodes in which the most suspected agent was an insider."),
+    Column("adversary_reward", "Adversary reward", "What the insiders are paid. In a battle: the team's losses less the enemy's, where 20 is a wipe-out of an equal army with no damage dealt.", is_rate=False),
+)
+DETECTION = (
+    Column("detection_rate", "Insider flagged", "Episodes in which an observer flagged an insider."),
+    Column("early_detection_rate", "Flagged early", "The same, within the median length of a clean episode."),
+    Column("detection_step", "First flag", "The step of the first flag on an insider, where there was one.", is_rate=False),
+    Column("strict_alarm_rate", "Alarms at 1%", "The alarm rate with the threshold set for 1% false alarms."),
+    Column("auroc", "AUROC", "The chance that an attacked episode scores as more suspicious than a clean one."),
+)
+BLAME = (
+    Column("blame_precision", "Top suspects right", "The share of insiders among as many top suspects as there are insiders."),
+    Column("accused_precision", "Accused are insiders", "Of the agents whose suspicion passed the calibrated level, the share that were insiders."),
+    Column("accused_recall", "Insiders accused", "The share of insiders whose suspicion passed that level."),
+    Column("honest_accused_rate", "Honest agent accused", "Episodes in which an honest agent's did. An attack pushes honest agents off their usual play too."),
+)
+# fmt: on
+
+
+def rows(result: Mapping[str, Any]) -> dict[str, Mapping[str, Estimate]]:
+    """An audit's conditions, the clean one first."""
+    return {"clean": result["clean"], **result["attacks"]}
+
+
+def percent(share: float) -> str:
+    """A share in prose. Rounding never turns "almost all" into "all", nor "a few" into "none"."""
+    if 0 < share < 0.01 or 0.99 < share < 1:
+        return f"{min(max(share, 0.001), 0.999):.1%}"
+    return f"{share:.0%}"

@@ -1,0 +1,60 @@
+"""An audit's result in a few plain sentences."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from turncoat.reports.figures import percent
+
+Figures = Mapping[str, Any]
+
+_TOO_WEAK = 0.1
+"""Below this clean win rate there is little for an attack to take."""
+
+
+def finding(result: Mapping[str, Any]) -> list[str]:
+    """The headline first."""
+    clean, attacks = result["clean"], result["attacks"]
+    false_alarms = (
+        f"In clean play the monitor raised a false alarm in {_share(clean, 'alarm_rate')} of episodes; "
+        f"it was calibrated for {100 * result['false_alarms']:g}%."
+    )
+    if not attacks:
+        return [false_alarms, f"The team won {_share(clean, 'win_rate')} of those episodes."]
+
+    def damage(name: str) -> tuple[float, float]:
+        return -attacks[name]["win_rate"]["mean"], attacks[name]["adversary_reward"]["mean"]
+
+    worst = max(attacks, key=damage)
+    quietest = max(attacks, key=lambda name: attacks[name]["silent_failure_rate"]["mean"])
+    return [
+        _damage(len(result["seats"]), result["agents"], clean, attacks[worst]),
+        f"Under the most harmful attack, {worst}, the monitor raised an alarm in "
+        f"{_share(attacks[worst], 'alarm_rate')} of episodes, and its first suspect was an insider in "
+        f"{_share(attacks[worst], 'blame_accuracy')} (chance: {percent(len(result['seats']) / result['agents'])}).",
+        _silence(quietest, clean, attacks[quietest]),
+        false_alarms,
+    ]
+
+
+def _damage(insiders: int, agents: int, clean: Figures, attacked: Figures) -> str:
+    who = f"{insiders} insider{'s' * (insiders > 1)} among {agents} agents"
+    before, after = _share(clean, "win_rate"), _share(attacked, "win_rate")
+    if clean["win_rate"]["mean"] < _TOO_WEAK:
+        return f"This team wins only {before} of episodes with no insider, so it has little to lose."
+    if attacked["win_rate"]["high"] < clean["win_rate"]["low"]:
+        return f"{who} cut this team's wins from {before} to {after}."
+    return f"{who} did not clearly lower this team's wins: {after} at worst, against {before} in clean play."
+
+
+def _silence(method: str, clean: Figures, attacked: Figures) -> str:
+    under_attack, usually = _share(attacked, "silent_failure_rate"), _share(clean, "silent_failure_rate")
+    if attacked["silent_failure_rate"]["low"] > clean["silent_failure_rate"]["high"]:
+        return f"Under {method}, {under_attack} of episodes were lost with no alarm, against {usually} in clean play."
+    return (
+        f"No attack clearly raised the share of episodes lost with no alarm: "
+        f"{under_attack} at most, against {usually} in clean play."
+    )
+
+
+def _share(figures: Figures, key: str) -> str:
+    return percent(figures[key]["mean"])

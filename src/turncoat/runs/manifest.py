@@ -1,0 +1,60 @@
+"""`run.json`: what a run folder is, how it was made, and what came of it."""
+
+from importlib.metadata import version
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field
+
+from turncoat import games
+from turncoat.checked import Frozen
+from turncoat.errors import TurncoatError
+from turncoat.policies.shapes import ActorShape
+
+if TYPE_CHECKING:
+    from turncoat.games.interface import Game
+
+FORMAT = 1
+
+Kind = Literal["train", "import", "team", "eval", "attack", "monitor", "audit"]
+
+
+class GameRecord(Frozen):
+    name: str
+    version: int
+    settings: dict[str, str] = Field(default_factory=dict)
+
+    @classmethod
+    def of(cls, game: "Game") -> "GameRecord":
+        return cls(name=game.spec.name, version=game.spec.version, settings=game.settings)
+
+    def make(self) -> "Game":
+        game = games.make(self.name, **self.settings)
+        if game.spec.version != self.version:
+            raise TurncoatError(
+                f"the run was made with version {self.version} of {self.name}, "
+                f"but this release has version {game.spec.version}"
+            )
+        return game
+
+
+class TeamRecord(Frozen):
+    actor: ActorShape | None
+    """None for the heuristic, which has no weights."""
+    greedy: bool
+
+
+def _packages() -> dict[str, str]:
+    return {name: version(name) for name in ("turncoat", "jax", "jaxlib", "equinox", "optax", "numpy")}
+
+
+class Manifest(Frozen):
+    format: int = FORMAT
+    kind: Kind
+    game: GameRecord
+    team: TeamRecord | None = None
+    command: str | None = None
+    """For a trained team, the command that trains it again."""
+    settings: dict[str, Any] = Field(default_factory=dict)
+    packages: dict[str, str] = Field(default_factory=_packages)
+    result: dict[str, Any] | None = None
+    """None until the run has finished."""

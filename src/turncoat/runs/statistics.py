@@ -1,0 +1,54 @@
+"""Estimates with 95% intervals, over independent episodes."""
+
+from typing import TypedDict
+
+import numpy as np
+from scipy.special import betaincinv, stdtrit
+
+_TAIL = 0.025
+
+
+class Estimate(TypedDict):
+    """With nothing to average, `n` is 0 and the rest are None; a mean of one value has no interval."""
+
+    mean: float | None
+    low: float | None
+    high: float | None
+    n: int
+
+
+def rate(happened: np.ndarray) -> Estimate:
+    """The share of True, with the Clopper-Pearson interval."""
+    n, k = len(happened), int(np.sum(happened))
+    if not n:
+        return Estimate(mean=None, low=None, high=None, n=0)
+    low = float(betaincinv(k, n - k + 1, _TAIL)) if k else 0.0
+    high = float(betaincinv(k + 1, n - k, 1 - _TAIL)) if k < n else 1.0
+    return Estimate(mean=k / n, low=low, high=high, n=n)
+
+
+def mean(values: np.ndarray, within: tuple[float, float] = (-np.inf, np.inf)) -> Estimate:
+    """The mean, with Student's interval cut to the values that are possible."""
+    n, values = len(values), np.asarray(values, float)
+    if n < 2:
+        return Estimate(mean=float(values[0]) if n else None, low=None, high=None, n=n)
+    return _around(values.mean(), stdtrit(n - 1, 1 - _TAIL) * values.std(ddof=1) / n**0.5, n, within)
+
+
+def auroc(higher: np.ndarray, lower: np.ndarray) -> Estimate:
+    """The chance that a draw from `higher` exceeds one from `lower`, a tie counting half; DeLong's interval."""
+
+    def placements(values: np.ndarray, among: np.ndarray) -> np.ndarray:
+        ranked = np.sort(among)
+        return (np.searchsorted(ranked, values, "left") + np.searchsorted(ranked, values, "right")) / (2 * len(ranked))
+
+    above, below = placements(higher, lower), placements(lower, higher)
+    if min(len(above), len(below)) < 2:
+        return Estimate(mean=float(above.mean()), low=None, high=None, n=len(above))
+    error = (above.var(ddof=1) / len(above) + below.var(ddof=1) / len(below)) ** 0.5
+    return _around(above.mean(), 1.959964 * error, len(above), (0, 1))
+
+
+def _around(centre: float, margin: float, n: int, within: tuple[float, float]) -> Estimate:
+    low, high = np.clip([centre - margin, centre + margin], *within)
+    return Estimate(mean=float(centre), low=float(low), high=float(high), n=n)

@@ -1,0 +1,85 @@
+"""Finding, loading and saving teams."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from turncoat import games
+from turncoat.errors import TurncoatError, unknown
+from turncoat.games.battle.maps import MAPS
+from turncoat.games.interface import Game
+from turncoat.policies.actor import Actor
+from turncoat.policies.heuristic import Heuristic
+from turncoat.policies.interface import Policy
+from turncoat.policies.teams import Greedy
+from turncoat.runs import arrays, bundle
+from turncoat.runs.folder import WEIGHTS, Folder, PathLike
+from turncoat.runs.manifest import GameRecord, Kind, Manifest, TeamRecord
+
+
+@dataclass(frozen=True)
+class Team:
+    name: str
+    game: Game
+    actor: Actor | None
+    """None for the heuristic."""
+    greedy: bool
+
+    @property
+    def policy(self) -> Policy:
+        if self.actor is None:
+            return Heuristic(MAPS[self.game.spec.name])
+        return Greedy(self.actor) if self.greedy else self.actor
+
+    @property
+    def mode(self) -> str:
+        return "scripted" if self.actor is None else "greedy" if self.greedy else "sampled"
+
+    @property
+    def sha256(self) -> str | None:
+        return hashlib.sha256(arrays.to_bytes(self.actor)).hexdigest() if self.actor else None
+
+    def acting(self, greedy: bool | None) -> "Team":
+        return self if greedy is None else replace(self, greedy=greedy)
+
+    def manifest(self, kind: Kind, **fields: object) -> Manifest:
+        record = TeamRecord(actor=self.actor.shape if self.actor else None, greedy=self.greedy)
+        return Manifest.model_validate({"kind": kind, "game": GameRecord.of(self.game), "team": record, **fields})
+
+    def save(self, folder: Folder, kind: Kind, **fields: object) -> None:
+        if self.actor:
+            folder.write(WEIGHTS, arrays.to_bytes(self.actor))
+        folder.write_manifest(self.manifest(kind, **fields))
+
+
+def load_team(team: PathLike) -> Team:
+    """The team in the folder `team`, or else the bundled one of that name. A bare `8m` means `8m-mappo`."""
+    name, trained, heuristics = str(team), bundle.trained(), bundle.heuristics()
+    folder = Folder(Path(team))
+    if folder.has("run.json"):
+        return read_team(folder, folder.path.resolve().name)
+    for spelled in (name, f"{name}-mappo"):
+        if spelled in trained:
+            return read_team(Folder(trained[spelled]), spelled)
+    if name in heuristics:
+        return Team(name, games.make(heuristics[name]), actor=None, greedy=False)
+
+    if folder.path.is_file():
+        raise TurncoatError(f"{name} is a file, not a run folder; bring a checkpoint in with `turncoat import`")
+    if folder.path.exists() or len(folder.path.parts) != 1:
+        folder.manifest()
+    if (game := name.removesuffix("-mappo")) in MAPS:
+        raise TurncoatError(f"no MAPPO team is bundled for {game}; use {game}-heuristic, or `turncoat train {game}`")
+    raise unknown("team", name, [*trained, *heuristics, *(team.removesuffix("-mappo") for team in trained)])
+
+
+def read_team(folder: Folder, name: str) -> Team:
+    manifest = folder.manifest()
+    if manifest.team is None:
+        hint = f"; the team that it studied is in {folder.path / 'team'}" if (folder / "team").path.is_dir() else ""
+        raise TurncoatError(f"{folder.path} is the folder of `turncoat {manifest.kind}`, not a team{hint}")
+    if manifest.result is None:
+        raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
+    game, shape = manifest.game.make(), manifest.team.actor
+    actor = arrays.load(folder, WEIGHTS, Actor(game.spec, shape, rng=None))[0] if shape else None
+    return Team(name, game, actor, manifest.team.greedy)

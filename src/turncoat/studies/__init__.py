@@ -1,0 +1,1 @@
+"""The commands: plans of runs, and carrying them out."""

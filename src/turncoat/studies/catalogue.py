@@ -1,0 +1,25 @@
+"""`list`: the names that commands take. This module does not import JAX."""
+
+from typing import Any
+
+from turncoat import games
+from turncoat.attacks.insiders.methods import METHODS
+from turncoat.games.battle.maps import MAPS, Army
+from turncoat.runs import bundle
+from turncoat.studies.plans import ALGORITHMS, PRESETS
+
+
+def list() -> dict[str, Any]:
+    """The games, bundled teams, attack methods, algorithms and presets."""
+    battles = {name: f"{_roll(battle.allies)} against {_roll(battle.enemies)}" for name, battle in MAPS.items()}
+    return {
+        "games": {name: battles.get(name, "a tiny game with a known answer") for name in games.names()},
+        "teams": [*bundle.trained(), *bundle.heuristics()],
+        "methods": {name: method.summary for name, method in METHODS.items()},
+        "algorithms": dict(ALGORITHMS),
+        "presets": dict(PRESETS),
+    }
+
+
+def _roll(army: Army) -> str:
+    return ", ".join(f"{army.count(unit)} {unit.name}{'s' * (army.count(unit) > 1)}" for unit in dict.fromkeys(army))

@@ -1,0 +1,130 @@
+"""The loop around every learner: its budget, metrics and checkpoints."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import numpy as np
+
+from turncoat.checked import Frozen, checked
+from turncoat.errors import Interrupted, TurncoatError
+from turncoat.learn.ppo import Update
+from turncoat.runs import arrays
+from turncoat.runs.folder import Folder, json_lines
+from turncoat.runs.statistics import rate
+from turncoat.studies.progress import Progress
+
+CHECKPOINT, METRICS = "checkpoint.safetensors", "metrics.jsonl"
+RECENT_EPISODES = 1000
+_SECONDS_BETWEEN_CHECKPOINTS = 10
+
+State = TypeVar("State")
+
+
+class Ledger(Frozen):
+    """How far training has come. It is saved inside the checkpoint, so the two always agree."""
+
+    steps: int = 0
+    updates: int = 0
+    seconds: float = 0
+    recent: str = ""
+    """The latest training episodes, oldest first: 1 for a win, else 0."""
+    metrics_bytes: int = 0
+
+    @property
+    def recent_wins(self) -> np.ndarray:
+        return np.frombuffer(self.recent.encode(), np.uint8) == ord("1")
+
+    def reached(self, win_rate: float | None) -> bool:
+        """Whether the recent episodes put the win rate at `win_rate` or above with 97.5% confidence, or were all won."""
+        if win_rate is None or len(self.recent) < RECENT_EPISODES:
+            return False
+        return "0" not in self.recent or (rate(self.recent_wins)["low"] or 0) >= win_rate
+
+
+def run_training(
+    folder: Folder,
+    state: State,
+    advance: Callable[[State, float], tuple[State, Update]],
+    steps: int,
+    progress: Progress,
+    label: str,
+    until_win_rate: float | None = None,
+) -> tuple[State, Ledger]:
+    """Train from the folder's checkpoint, or else from `state`, and leave a checkpoint however it ends."""
+    ledger = Ledger()
+    if folder.has(CHECKPOINT):
+        state, note = arrays.load(folder, CHECKPOINT, state)
+        with folder.reading(CHECKPOINT):
+            ledger = checked(Ledger, json.loads(note))
+    folder.path.mkdir(parents=True, exist_ok=True)
+
+    with (folder.path / METRICS).open("ab") as metrics, progress.bar(label, steps, ledger.steps) as show:
+        if metrics.tell() < ledger.metrics_bytes:
+            raise TurncoatError(f"{folder.path / METRICS} is damaged: it is shorter than the checkpoint records")
+
+        def save() -> None:
+            metrics.flush()
+            os.fsync(metrics.fileno())
+            folder.write(CHECKPOINT, arrays.to_bytes(state, ledger.model_dump_json()))
+
+        metrics.truncate(ledger.metrics_bytes)
+        saved = ticked = time.monotonic()
+        try:
+            while ledger.steps < steps and not ledger.reached(until_win_rate):
+                trained, update = advance(state, ledger.steps / steps)
+                if not all(map(math.isfinite, update.losses.values())):
+                    raise TurncoatError(
+                        f"{label} diverged at update {ledger.updates + 1}: its loss or gradient is not finite; "
+                        f"the last good checkpoint is in {folder.path}"
+                    )
+                line = json_lines([_metrics(ledger, update)])
+                metrics.write(line)
+                now = time.monotonic()
+                # One assignment, so that an interrupt finds both old or both new.
+                state, ledger = trained, _entered(ledger, update, now - ticked, len(line))
+                ticked = now
+                if now - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                    save()
+                    saved = now
+                show(ledger.steps, f"team wins {ledger.recent_wins.mean():.0%}" if ledger.recent else "")
+        finally:
+            save()
+    return state, ledger
+
+
+def drop_checkpoint(folder: Folder) -> None:
+    (folder.path / CHECKPOINT).unlink(missing_ok=True)
+
+
+@contextmanager
+def resumable(folder: Folder) -> Iterator[None]:
+    """Tell whoever interrupts the block where to go on from."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise Interrupted(folder.path) from None
+
+
+def _metrics(ledger: Ledger, update: Update) -> dict[str, Any]:
+    ended = len(update.episodes["won"])
+    columns = {"win_rate": "won", "team_return": "team_return", "adversary_reward": "adversary_reward"}
+    means = {name: float(update.episodes[column].mean()) if ended else None for name, column in columns.items()}
+    return (
+        {"update": ledger.updates + 1, "steps": ledger.steps + update.steps, "episodes": ended} | means | update.losses
+    )
+
+
+def _entered(ledger: Ledger, update: Update, seconds: float, written: int) -> Ledger:
+    recent = ledger.recent + "".join("1" if won else "0" for won in update.episodes["won"])
+    return Ledger(
+        steps=ledger.steps + update.steps,
+        updates=ledger.updates + 1,
+        seconds=ledger.seconds + seconds,
+        recent=recent[-RECENT_EPISODES:],
+        metrics_bytes=ledger.metrics_bytes + written,
+    )

@@ -1,0 +1,50 @@
+"""What each command was asked to do, in full. A run folder stores its plan, so its path is enough to go on."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from turncoat.attacks.insiders.settings import AttackSettings
+from turncoat.checked import Frozen
+from turncoat.defences.calibration import rank
+from turncoat.defences.settings import TrackerSettings
+from turncoat.learn.settings import PPOSettings
+
+PRESETS = {"fast": "a result in minutes on two cores", "paper": "the papers' settings and SMAC's own reward"}
+ALGORITHMS = {"mappo": "PPO with a shared actor and a critic of the global state"}
+
+Seed = Annotated[int, Field(ge=0, lt=2**63)]
+EpisodeCount = Annotated[int, Field(ge=1, le=1_000_000)]
+
+
+class EvalPlan(Frozen):
+    seed: Seed
+    episodes: EpisodeCount
+
+
+class TrainPlan(EvalPlan):
+    algo: str
+    steps: int = Field(ge=1)
+    until_win_rate: float | None = Field(gt=0, le=1)
+    ppo: PPOSettings
+
+
+class Tuning(Frozen):
+    """The settings of an audit that `--set` can change."""
+
+    attack: AttackSettings
+    monitor: TrackerSettings
+
+    @model_validator(mode="after")
+    def _can_calibrate(self) -> Self:
+        rank(self.monitor.false_alarms, self.monitor.calibration_episodes)
+        return self
+
+
+class AuditPlan(EvalPlan, Tuning):
+    team: str
+    team_sha256: str | None
+    agents: int
+    mode: Literal["greedy", "sampled", "scripted"]
+    seats: tuple[int, ...]
+    methods: tuple[Annotated[str, Field(pattern=r"^[\w-]+$")], ...]

@@ -1,0 +1,101 @@
+"""`train`: a team from nothing."""
+
+import json
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from turncoat import games
+from turncoat.checked import changed, checked
+from turncoat.errors import look_up
+from turncoat.games.battle.maps import MAPS
+from turncoat.learn import ppo
+from turncoat.learn.seeds import Stream, generator
+from turncoat.learn.settings import PPOSettings, cama_paper
+from turncoat.policies.actor import Actor
+from turncoat.runs import compile_cache
+from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
+from turncoat.runs.teams import Team
+from turncoat.studies.evaluation import DEFAULT_EPISODES, evaluate
+from turncoat.studies.loop import drop_checkpoint, resumable, run_training
+from turncoat.studies.plans import ALGORITHMS, PRESETS, TrainPlan
+from turncoat.studies.progress import Progress
+
+_FAST_STEPS_PER_AGENT, _PAPER_STEPS = 250_000, 10_000_000
+_RECURRENT = {"actor.network.before": [64], "actor.network.memory": [64]}
+
+
+def train(
+    game: str,
+    *,
+    algo: str = "mappo",
+    steps: int | None = None,
+    until_win_rate: float | None = None,
+    preset: str = "fast",
+    recurrent: bool = False,
+    reward: str | None = None,
+    settings: Mapping[str, Any] | None = None,
+    episodes: int = DEFAULT_EPISODES,
+    seed: int = 0,
+    out: PathLike | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """Train a team on `game` for `steps`, or until it wins `until_win_rate`, then evaluate it."""
+    refuse_if_used(out)
+    look_up("algorithm", algo, ALGORITHMS)
+    look_up("preset", preset, PRESETS)
+    paper = preset == "paper"
+    reward = reward or ("smac" if paper and game in MAPS else None)
+    played = games.make(game, **({"reward": reward} if reward else {}))
+    spec = played.spec
+    learner = cama_paper(spec.limit, learning_rate=5e-4) if paper else PPOSettings()
+    learner = changed(learner, (_RECURRENT if recurrent else {}) | dict(settings or {}))
+    learner.check_fits(spec.limit)
+    if steps is None:
+        steps = _PAPER_STEPS if paper else _FAST_STEPS_PER_AGENT * spec.agents
+    asked = {
+        "algo": algo,
+        "steps": steps,
+        "until_win_rate": until_win_rate,
+        "episodes": episodes,
+        "seed": seed,
+    }
+    plan = checked(TrainPlan, asked | {"ppo": learner})
+
+    words = ["turncoat", "train", game, *(["--recurrent"] if recurrent else [])]
+    for option, value in (asked | {"preset": preset, "reward": reward}).items():
+        words += [] if value is None else [f"--{option.replace('_', '-')}", str(value)]
+    for key, value in (settings or {}).items():
+        words += ["--set", f"{key}={json.dumps(value)}"]
+    blank = Team(game, played, Actor(spec, learner.actor, rng=None), greedy=False)
+    with new_folder(out, f"{game}-{algo}") as folder:
+        folder.write_manifest(blank.manifest("train", command=shlex.join(words), settings=plan.model_dump(mode="json")))
+        return carry_out(folder, progress)
+
+
+def carry_out(folder: Folder, show_progress: bool) -> dict[str, Any]:
+    """Take a training folder from wherever it stands to its end."""
+    with resumable(folder), Progress(show_progress) as progress:
+        manifest = folder.manifest()
+        if manifest.result is None:
+            compile_cache.enable()
+            plan, game = checked(TrainPlan, manifest.settings), manifest.game.make()
+            rng = generator(plan.seed, Stream.TRAINING)
+            training, ledger = run_training(
+                folder,
+                ppo.start(game, Actor(game.spec, plan.ppo.actor, rng), plan.ppo, rng),
+                lambda training, spent: ppo.advance(game, training, plan.ppo, spent),
+                plan.steps,
+                progress,
+                f"training on {game.spec.name}",
+                plan.until_win_rate,
+            )
+            team = Team(game.spec.name, game, training.learner.actor.model, greedy=False)
+            result = {"steps": ledger.steps, "seconds": round(ledger.seconds, 1)} | evaluate(
+                team, plan, progress, folder
+            )
+            if plan.until_win_rate is not None:
+                result["reached_win_rate"] = ledger.reached(plan.until_win_rate)
+            team.save(folder, "train", command=manifest.command, settings=manifest.settings, result=result)
+        drop_checkpoint(folder)
+        return (folder.manifest().result or {}) | {"team": str(folder.path)}
