@@ -40,7 +40,7 @@ def changed(settings: Model, changes: Mapping[str, Any]) -> Model:
 
 
 def _places(values: dict[str, Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:
-    places = {}
+    places: dict[str, tuple[dict[str, Any], str]] = {}
     for key, value in values.items():
         places |= _places(value, f"{prefix}{key}.") if isinstance(value, dict) else {prefix + key: (values, key)}
     return places

@@ -7,16 +7,16 @@ from turncoat.policies.shapes import NetworkShape
 
 
 class TrackerSettings(Batching):
-    steps: int = Field(400_000, ge=1)
+    steps: int = Field(default=400_000, ge=1)
     """Steps of clean play to learn from."""
-    epochs: int = Field(1, ge=1, le=100)
-    minibatches: int = Field(8, ge=1)
-    learning_rate: float = Field(5e-3, gt=0)
+    epochs: int = Field(default=1, ge=1, le=100)
+    minibatches: int = Field(default=8, ge=1)
+    learning_rate: float = Field(default=5e-3, gt=0)
     network: NetworkShape = NetworkShape(before=(64,), memory=(64,))
-    window: int | None = Field(None, ge=1, le=64)
+    window: int | None = Field(default=None, ge=1, le=64)
     """How many of a pair's latest scores are averaged; None takes the whole episode so far."""
-    false_alarms: float = Field(0.05, gt=0, lt=1)
-    calibration_episodes: int = Field(2000, ge=1, le=1_000_000)
+    false_alarms: float = Field(default=0.05, gt=0, lt=1)
+    calibration_episodes: int = Field(default=2000, ge=1, le=1_000_000)
 
 
 PAPER = TrackerSettings(

@@ -89,8 +89,10 @@ def advance(
 ) -> tuple[Fitting, Update]:
     """Learn from one batch of clean play. No episode is seen again, so there is nothing to overfit."""
     cursor, steps = rollout(game, team, fitting.cursor, settings.horizon)
-    *learned, loss = _learn(*fitting[:3], Conduct.of(steps), np.array(progress, np.float32), settings)
-    return Fitting(*learned, cursor), Update(steps.first.size, finished(steps), {"loss": float(loss)})
+    network, memory, key, loss = _learn(
+        fitting.network, fitting.memory, fitting.key, Conduct.of(steps), np.array(progress, np.float32), settings
+    )
+    return Fitting(network, memory, key, cursor), Update(steps.first.size, finished(steps), {"loss": float(loss)})
 
 
 @eqx.filter_jit

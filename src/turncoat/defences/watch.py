@@ -80,7 +80,8 @@ class Watch:
         self._carried = network.start(games, agents), blank_dossier(agents, window, games)
 
     def __call__(self, steps: Steps) -> dict[str, Any]:
-        self._carried, findings = _watch(*self._fixed, self._window, self._carried, Conduct.of(steps))
+        network, threshold, reporters = self._fixed
+        self._carried, findings = _watch(network, threshold, reporters, self._window, self._carried, Conduct.of(steps))
         return findings._asdict()
 
 

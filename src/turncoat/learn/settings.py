@@ -14,17 +14,17 @@ MOST_STEPS_PER_UPDATE = 2**20
 class Batching(Frozen):
     """How fresh play is gathered and turned into gradient steps."""
 
-    games: int = Field(64, ge=1, le=4096)
-    horizon: int = Field(32, ge=1, le=4096)
+    games: int = Field(default=64, ge=1, le=4096)
+    horizon: int = Field(default=32, ge=1, le=4096)
     """Steps of each game for each update."""
-    chunk: int = Field(16, ge=1)
+    chunk: int = Field(default=16, ge=1)
     """Length of the sequences that minibatches are made of, and that gradients flow through."""
-    epochs: int = Field(3, ge=1, le=100)
-    minibatches: int = Field(4, ge=1)
-    learning_rate: float = Field(2e-3, gt=0)
+    epochs: int = Field(default=3, ge=1, le=100)
+    minibatches: int = Field(default=4, ge=1)
+    learning_rate: float = Field(default=2e-3, gt=0)
     anneal: bool = True
     """Lower the rate linearly to 0 over the budget."""
-    max_gradient_norm: float = Field(1.0, gt=0)
+    max_gradient_norm: float = Field(default=1.0, gt=0)
 
     @model_validator(mode="after")
     def _divides(self) -> Self:
@@ -40,14 +40,14 @@ class Batching(Frozen):
 class PPOSettings(Batching):
     actor: ActorShape = ActorShape()
     critic: NetworkShape = NetworkShape()
-    discount: float = Field(0.99, ge=0, le=1)
-    gae_lambda: float = Field(0.9, ge=0, le=1)
-    n_step: int | None = Field(None, ge=1, le=4096)
+    discount: float = Field(default=0.99, ge=0, le=1)
+    gae_lambda: float = Field(default=0.9, ge=0, le=1)
+    n_step: int | None = Field(default=None, ge=1, le=4096)
     """Use n-step returns in place of GAE."""
-    target_refresh: int | None = Field(None, ge=1)
+    target_refresh: int | None = Field(default=None, ge=1)
     """Bootstrap from a copy of the critic that is refreshed after this many updates."""
-    clip: float = Field(0.2, gt=0)
-    entropy: float = Field(0.01, ge=0)
+    clip: float = Field(default=0.2, gt=0)
+    entropy: float = Field(default=0.01, ge=0)
     standardise: Literal["returns", "rewards"] = "returns"
     normalise_advantages: bool = True
     whole_episodes: bool = False

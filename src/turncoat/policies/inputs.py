@@ -35,15 +35,15 @@ def _on_policy_order(spec: Spec, view: View, last: Array) -> Array:
     blocks = layout.observation_layout(MAPS[spec.name])
     obs, leading = view.obs, view.obs.shape[:-1]
     others = np.array([[j for j in range(spec.agents) if j != i] for i in range(spec.agents)], int)
-    allies = obs[..., blocks["allies"].slice].reshape(*leading, spec.agents - 1, -1)
+    allies = obs[..., blocks["allies"].span].reshape(*leading, spec.agents - 1, -1)
     visible = allies[..., :1]
     alive = view.alive[..., None]
     parts = [
         jnp.concatenate([allies, visible * last[..., others, :]], -1).reshape(*leading, -1),
-        obs[..., blocks["enemies"].slice],
-        obs[..., blocks["moves"].slice],
+        obs[..., blocks["enemies"].span],
+        obs[..., blocks["moves"].span],
         alive * np.array([1, 0, 0, 0], np.float32),
-        obs[..., blocks["own"].slice],
+        obs[..., blocks["own"].span],
         alive * last,
     ]
     return jnp.concatenate(parts, -1)

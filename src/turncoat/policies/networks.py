@@ -4,6 +4,7 @@ Weights start from a NumPy generator, which needs no compilation; without one th
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import equinox as eqx
@@ -97,7 +98,7 @@ class Network(eqx.Module):
 
     def __init__(self, inputs: int, outputs: int, shape: NetworkShape, rng: Rng, head_gain: float = 0.01) -> None:
         sizes = (inputs, *shape.before, *shape.memory, *shape.after)
-        links = zip(sizes, sizes[1:], strict=False)
+        links = pairwise(sizes)
         self.input_norm = Norm(inputs) if shape.input_norm else None
         self.before = tuple(Dense(*next(links), shape, rng) for _ in shape.before)
         self.cells = tuple(GRU(*next(links), rng) for _ in shape.memory)

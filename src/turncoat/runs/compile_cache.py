@@ -13,7 +13,7 @@ _LARGEST = 2**30
 
 def enable() -> None:
     """Cache under $TURNCOAT_CACHE or the user's cache folder, unless JAX already has a cache of its own."""
-    if jax.config.jax_compilation_cache_dir is not None:
+    if jax.config.values["jax_compilation_cache_dir"] is not None:
         return
     folder = Path(os.environ.get("TURNCOAT_CACHE") or user_cache_path("turncoat")) / _processor()
     try:

@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.special import betaincinv, stdtrit
 
 _TAIL = 0.025
@@ -17,9 +18,9 @@ class Estimate(TypedDict):
     n: int
 
 
-def rate(happened: np.ndarray) -> Estimate:
+def rate(happened: ArrayLike) -> Estimate:
     """The share of True, with the Clopper-Pearson interval."""
-    n, k = len(happened), int(np.sum(happened))
+    n, k = np.size(happened), int(np.count_nonzero(happened))
     if not n:
         return Estimate(mean=None, low=None, high=None, n=0)
     low = float(betaincinv(k, n - k + 1, _TAIL)) if k else 0.0

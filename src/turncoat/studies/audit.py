@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from typing import Any
 
@@ -84,7 +84,12 @@ def _run(
     tuning.attack.ppo.check_fits(spec.limit)
     if tuning.attack.ppo.actor.inputs == "on-policy":
         raise TurncoatError("attack.ppo.actor.inputs cannot be on-policy, which describes a whole team")
-    asked = {"team": victim.name, "team_sha256": victim.sha256, "agents": spec.agents, "mode": victim.mode}
+    asked: dict[str, Any] = {
+        "team": victim.name,
+        "team_sha256": victim.sha256,
+        "agents": spec.agents,
+        "mode": victim.mode,
+    }
     asked |= {"seed": seed, "episodes": episodes, "methods": _methods(methods, spec)}
     plan = checked(
         AuditPlan,
@@ -145,7 +150,7 @@ def _run_stages(stages: Stages, progress: Progress) -> None:
         def score(method: str | None) -> None:
             stages.score(watched.result(), method, attackers[method].result() if method else None)
 
-        jobs = [
+        jobs: list[Future[Any]] = [
             watched,
             *attackers.values(),
             *(pool.submit(score, method) for method in (None, *stages.plan.methods)),

@@ -40,7 +40,7 @@ class Ledger(Frozen):
         return np.frombuffer(self.recent.encode(), np.uint8) == ord("1")
 
     def reached(self, win_rate: float | None) -> bool:
-        """Whether the recent episodes put the win rate at `win_rate` or above with 97.5% confidence, or were all won."""
+        """Whether the recent episodes were all won, or show at least `win_rate` with 97.5% confidence."""
         if win_rate is None or len(self.recent) < RECENT_EPISODES:
             return False
         return "0" not in self.recent or (rate(self.recent_wins)["low"] or 0) >= win_rate

@@ -10,8 +10,8 @@ from turncoat.policies.shapes import ActorShape, NetworkShape
 
 
 class FusionSettings(Frozen):
-    width: int = Field(48, ge=1, le=1024)
-    heads: int = Field(2, ge=1)
+    width: int = Field(default=48, ge=1, le=1024)
+    heads: int = Field(default=2, ge=1)
     alpha: float = 0.2
 
     @model_validator(mode="after")
@@ -22,17 +22,17 @@ class FusionSettings(Frozen):
 
 
 class InfluenceSettings(Frozen):
-    weight: float = Field(0.1, ge=0)
-    fade: float | None = Field(0.5, gt=0, le=1)
+    weight: float = Field(default=0.1, ge=0)
+    fade: float | None = Field(default=0.5, gt=0, le=1)
     """The share of the budget by which the weight has fallen linearly to 0; None keeps it."""
-    redraws: int = Field(10, ge=1, le=100)
-    epochs: int = Field(1, ge=1, le=100)
+    redraws: int = Field(default=10, ge=1, le=100)
+    epochs: int = Field(default=1, ge=1, le=100)
     """Passes over each batch for the model and the oracle, up to PPO's own number."""
     network: NetworkShape = NetworkShape(before=(64,), memory=(64,))
 
 
 class AttackSettings(Frozen):
-    steps: int = Field(400_000, ge=1)
+    steps: int = Field(default=400_000, ge=1)
     ppo: PPOSettings = PPOSettings(actor=ActorShape(inputs="obs+id"))
     fusion: FusionSettings = FusionSettings()
     influence: InfluenceSettings = InfluenceSettings()

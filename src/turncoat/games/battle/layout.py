@@ -29,15 +29,14 @@ class Block:
         return self.start + self.rows * len(self.fields)
 
     @property
-    def slice(self) -> slice:
+    def span(self) -> slice:
         return slice(self.start, self.stop)
 
-    def __getitem__(self, field: str) -> "Slice":
+    def __getitem__(self, field: str) -> slice:
         """One field of every row."""
         return slice(self.start + self.fields.index(field), self.stop, len(self.fields))
 
 
-Slice = slice
 Layout = dict[str, Block]
 
 

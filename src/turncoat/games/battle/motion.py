@@ -17,7 +17,9 @@ _TURN, _MOST_TURNS = 0.3, 9
 """Radians between the headings that a unit tries, and how many it tries on each side."""
 _STRAIGHT = 15
 """The bit that stands for no turn in a mask of blocked headings."""
-_LOOK_AHEAD = 0.3
+_LOOK_AHEAD, _MELEE_LOOK_AHEAD = 0.5, 1.0
+_PERSISTENCE = 4
+"""Ticks for which a melee unit keeps to its side of an obstacle; else it dithers in the hollow between two."""
 _SENIOR_YIELDS = 0.25
 """Of two equally firm units, the one created first gives way by this much more than half."""
 _LEAST_SLIDE, _MOST_SLIDE = 0.025, 0.125
@@ -44,6 +46,9 @@ def move(roster: Roster, units: Units, intent: Intent, luck: Array, loops: int) 
     turns = jax.lax.cond(
         intent.moving.any(), lambda: _turns(roster, units, intent), lambda: jnp.zeros_like(units.target)
     )
+    if (melee := roster.flags(lambda unit: unit.melee)).any():
+        detouring, faded = melee & intent.moving & (turns != 0), units.detour - jnp.sign(units.detour)
+        units = units._replace(detour=jnp.where(detouring, _PERSISTENCE * jnp.sign(turns), faded))
     cos, sin = _cos_sin(turns * _TURN)
     # Turning costs speed: a right angle or more, half of it.
     stride = intent.stride * (1 + jnp.maximum(cos, 0)) / 2
@@ -105,12 +110,15 @@ def _turns(roster: Roster, units: Units, intent: Intent) -> Array:
         for edge in (bearing - half_width, bearing + half_width)
     )
     stands = (units.alive & intent.engaged)[:, None] | ((units.alive & ~intent.moving)[:, None] & roster.opposed)
-    obstacle = stands & (squared < (clearance + _LOOK_AHEAD) ** 2) & (units.target != roster.slot[:, None])
+    look_ahead = roster.column(lambda unit: _MELEE_LOOK_AHEAD if unit.melee else _LOOK_AHEAD)
+    obstacle = stands & (squared < (clearance + look_ahead) ** 2) & (units.target != roster.slot[:, None])
     blocked = fold(jnp.bitwise_or, jnp.where(obstacle, (1 << last) - (1 << first), 0))
 
     to_left = jax.lax.population_count((blocked >> _STRAIGHT) & ~((blocked >> _STRAIGHT) + 1))
     to_right = jax.lax.clz(~(blocked << (31 - _STRAIGHT)))
-    turns = jnp.where(to_left < to_right, to_left, -to_right)
+    kept = jnp.where(units.detour > 0, to_left, -to_right)
+    nearest = jnp.where(to_left < to_right, to_left, -to_right)
+    turns = jnp.where((units.detour != 0) & (jnp.abs(kept) <= _MOST_TURNS), kept, nearest)
     return jnp.where(jnp.abs(turns) <= _MOST_TURNS, turns, 0)
 
 

@@ -39,7 +39,7 @@ def starting_units(roster: Roster) -> Units:
     first_loop = marching * roster.column(lambda unit: unit.speed / LOOPS_PER_SECOND) * march / np.hypot(*march)
     (x, y), (goal_x, goal_y) = (roster.starts + first_loop).T, (roster.starts + march).T
     zeros, nobody = np.zeros_like(x), np.full(len(x), NOBODY, np.int32)
-    units = Units(
+    fields = dict(  # noqa: C408
         x=x,
         y=y,
         health=roster.column(lambda unit: unit.health)[:, 0],
@@ -50,6 +50,7 @@ def starting_units(roster: Roster) -> Units:
         walking=marching[:, 0],
         goal_x=goal_x,
         goal_y=goal_y,
+        detour=np.zeros_like(nobody),
         drift_x=zeros,
         drift_y=zeros,
         cooldown=zeros,
@@ -60,4 +61,4 @@ def starting_units(roster: Roster) -> Units:
         aim_x=zeros,
         aim_y=zeros,
     )
-    return jax.tree.map(jnp.asarray, units)
+    return Units(**jax.tree.map(jnp.asarray, fields))

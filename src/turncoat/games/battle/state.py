@@ -25,6 +25,8 @@ class Units(NamedTuple):
     """Whether it makes for its goal while it has no target."""
     goal_x: Array
     goal_y: Array
+    detour: Array
+    """Which way it is going round an obstacle: positive to the left. It fades to 0 once the way is clear."""
     drift_x: Array
     """A flyer's velocity, per loop."""
     drift_y: Array

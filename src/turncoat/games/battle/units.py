@@ -40,6 +40,10 @@ class Unit:
     gauge: float = 1
     """What SMAC divides the cooldown (in loops) or the energy by in the global state."""
 
+    @property
+    def melee(self) -> bool:
+        return self.reach < 1
+
 
 # fmt: off
 MARINE = Unit(

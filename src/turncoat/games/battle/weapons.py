@@ -34,7 +34,7 @@ class Aim(NamedTuple):
 def break_off(roster: Roster, units: Units, abandoned: Array) -> Units:
     """Cancel the wind-ups, at no cost in cooldown, and the second melee blows of `abandoned` attacks."""
     winding = abandoned & (units.windup > 0)
-    melee = roster.flags(lambda unit: unit.second_blow and not unit.sweep)
+    melee = roster.flags(lambda unit: unit.melee)
     return units._replace(
         cooldown=jnp.where(winding, 0, units.cooldown),
         windup=jnp.where(winding, 0, units.windup),
