@@ -5,6 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from turncoat.errors import TurncoatError
 from turncoat.games.battle import layout
 from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Spec, View
@@ -13,6 +14,8 @@ from turncoat.policies.shapes import InputConvention
 
 def input_size(convention: InputConvention, spec: Spec) -> int:
     if convention == "on-policy":
+        if spec.name not in MAPS:
+            raise TurncoatError(f"on-policy inputs need a battle, and {spec.name} is not one")
         return spec.obs_size + 4 + spec.agents * (spec.actions + 1)
     return spec.obs_size + ("action" in convention) * spec.actions + ("id" in convention) * spec.agents
 

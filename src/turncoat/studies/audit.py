@@ -37,6 +37,8 @@ def audit(team: PathLike, *, methods: Sequence[str] | None = None, **options: An
     Options: `insiders` or `seats`; `steps` for each learned attack; `episodes` for each row; `false_alarms`;
     `greedy`; `preset`; `settings` by dotted name; `seed`; `out`; `progress`.
     """
+    if methods is not None and not methods:
+        raise TurncoatError("name at least one method; `turncoat monitor` runs without any")
     return _run("audit", team, methods, **options)
 
 

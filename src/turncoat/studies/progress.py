@@ -55,15 +55,16 @@ class Progress:
     def bar(self, label: str, total: int, done: int = 0) -> Iterator[Advance]:
         self.check()
         task = self._bars.add_task(label, total=total, completed=done, note="")
-        began = logged = time.monotonic()
+        logged = time.monotonic()
 
         def advance(completed: int, note: str = "") -> None:
             nonlocal logged
             self.check()
             self._bars.update(task, completed=completed, note=note)
-            now = time.monotonic()
-            if self._bars.disable and now - logged > _SECONDS_BETWEEN_LOG_LINES and done < completed < total:
-                logged, left = now, (now - began) * (total - completed) / (completed - done)
+            # Rich measures the pace from the first report on, so compilation does not count towards it.
+            now, left = time.monotonic(), next(t for t in self._bars.tasks if t.id == task).time_remaining
+            if self._bars.disable and left and now - logged > _SECONDS_BETWEEN_LOG_LINES:
+                logged = now
                 self._console.out(f"{label}: {completed / total:.0%}, {note + ', ' if note else ''}{left:.0f} s left")
 
         try:
