@@ -48,7 +48,7 @@ def _audit(console: Console, result: Result) -> None:
     headline, *rest = result["finding"]
     console.print(Text(headline, "bold"))
     console.print(" ".join(rest))
-    console.print(_table(figures.HEADLINE, figures.rows(result)))
+    console.print("", _table(figures.HEADLINE, figures.rows(result)), "")
     console.out(f"Report: {result['report']}")
 
 
@@ -69,7 +69,8 @@ def _table(columns: Sequence[Any], rows: Mapping[str, Result]) -> Table:
     table = Table(
         "",
         box=box.SIMPLE_HEAD,
-        padding=(0, 0, 0, 1),
+        padding=0,
+        show_edge=False,
         caption=f"{episodes:,} episodes a row, with 95% intervals",
     )
     for column in columns:

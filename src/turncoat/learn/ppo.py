@@ -180,7 +180,8 @@ def _appraise(
     else:
         values, next_values = moments.restore(values), moments.restore(next_values)
 
-    known = (rewards, next_values, steps.outcome.terminated, steps.outcome.truncated, settings.discount)
+    ended = steps.outcome.done if settings.time_limit == "ending" else steps.outcome.terminated
+    known = (rewards, next_values, ended, steps.outcome.truncated, settings.discount)
     if settings.n_step:
         returns = maths.n_step_returns(*known, settings.n_step)
     else:

@@ -41,6 +41,8 @@ class PPOSettings(Batching):
     actor: ActorShape = ActorShape()
     critic: NetworkShape = NetworkShape()
     discount: float = Field(default=0.99, ge=0, le=1)
+    time_limit: Literal["cut-off", "ending"] = "cut-off"
+    """Whether a time-out is worth the value of its last state, or nothing."""
     gae_lambda: float = Field(default=0.9, ge=0, le=1)
     n_step: int | None = Field(default=None, ge=1, le=4096)
     """Use n-step returns in place of GAE."""
@@ -71,6 +73,7 @@ def cama_paper(limit: int, learning_rate: float) -> PPOSettings:
         anneal=False,
         max_gradient_norm=10,
         actor=ActorShape(inputs="obs+id"),
+        time_limit="ending",
         n_step=5,
         target_refresh=200,
         standardise="rewards",

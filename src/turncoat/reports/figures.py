@@ -18,7 +18,7 @@ class Column(NamedTuple):
         estimate = figures.get(self.key)
         if estimate is None or estimate["mean"] is None:
             return MISSING
-        return f"{estimate['mean']:.1%}" if self.is_rate else f"{estimate['mean']:.2f}"
+        return f"{_apart_from_ends(estimate['mean']):.1%}" if self.is_rate else f"{estimate['mean']:.2f}"
 
     def interval(self, figures: Mapping[str, Estimate]) -> str:
         estimate = figures.get(self.key)
@@ -89,7 +89,10 @@ def rows(result: Mapping[str, Any]) -> dict[str, Mapping[str, Estimate]]:
 
 
 def percent(share: float) -> str:
-    """A share in prose. Rounding never turns "almost all" into "all", nor "a few" into "none"."""
-    if 0 < share < 0.01 or 0.99 < share < 1:
-        return f"{min(max(share, 0.001), 0.999):.1%}"
-    return f"{share:.0%}"
+    """A share in prose."""
+    return f"{_apart_from_ends(share):.1%}" if 0 < share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _apart_from_ends(share: float) -> float:
+    """Rounding must not turn "almost all" into "all", nor "a few" into "none"."""
+    return min(max(share, 0.001), 0.999) if 0 < share < 1 else share

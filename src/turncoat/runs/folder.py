@@ -109,7 +109,7 @@ def refuse_if_used(out: PathLike | None) -> None:
     if out is None or not (path := Path(out)).exists():
         return
     if not path.is_dir() or any(entry.name != _LOCK for entry in path.iterdir()):
-        hint = ", or go on with `turncoat resume`" if (path / MANIFEST).is_file() else ""
+        hint = ", or use `turncoat resume` if its run is unfinished" if (path / MANIFEST).is_file() else ""
         raise TurncoatError(f"{path} is already in use; choose another --out{hint}")
 
 

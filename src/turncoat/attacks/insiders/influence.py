@@ -9,6 +9,7 @@ from typing import NamedTuple, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array
 
 from turncoat.attacks.insiders.seating import Insiders, in_seats
@@ -48,6 +49,21 @@ class Influence(Bonus):
 
     def pay(self, steps: Steps, key: Array, progress: Array) -> tuple[Array, Notes]:
         """-weight * the sum, over victims in an insider's sight, of |predicted actions - target|_1."""
+        weight = self._weight(progress)
+        blank = optax.tree.zeros_like(jax.eval_shape(self._distance, steps, key))
+        distance, notes = jax.lax.cond(weight > 0, lambda: self._distance(steps, key), lambda: blank)
+        return -weight * distance, notes
+
+    def learn(self, lesson: Lesson, notes: Notes, settings: PPOSettings) -> tuple[Self, Array]:
+        # Once the bonus has faded, its networks would only cost time.
+        needed = self._weight(lesson.progress) > 0
+        return jax.lax.cond(needed, lambda: self._fit(lesson, notes, settings), lambda: (self, jnp.zeros(())))
+
+    def _weight(self, progress: Array) -> Array:
+        fade = self.settings.fade
+        return self.settings.weight * jnp.maximum(1 - progress / fade if fade else 1, 0)
+
+    def _distance(self, steps: Steps, key: Array) -> tuple[Array, Notes]:
         target_key, redraw_key = jax.random.split(key)
         inside = steps.outcome.info
         legal = inside.legal_after
@@ -65,13 +81,11 @@ class Influence(Bonus):
         share = jax.vmap(on_target)(jax.random.split(redraw_key, self.settings.redraws)).mean(0)
         # The L1 distance from a distribution to a one-hot is twice the mass that lies elsewhere.
         distance = (2 * (1 - share) * inside.in_sight).sum(-1) * ~steps.outcome.done
-        fade = self.settings.fade
-        weight = self.settings.weight * (jnp.maximum(1 - progress / fade, 0) if fade else 1)
         log_probs = taken(log_probabilities(wishes, legal), targets)
         notes = Notes(inputs, model_memories, oracle_memories, (model_last, oracle_last), targets, log_probs)
-        return -weight * distance, notes
+        return distance, notes
 
-    def learn(self, lesson: Lesson, notes: Notes, settings: PPOSettings) -> tuple[Self, Array]:
+    def _fit(self, lesson: Lesson, notes: Notes, settings: PPOSettings) -> tuple[Self, Array]:
         steps, inside = lesson.steps, lesson.steps.outcome.info
         order = lesson.order[: self.settings.epochs * settings.minibatches]
 

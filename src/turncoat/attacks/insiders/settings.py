@@ -32,8 +32,11 @@ class InfluenceSettings(Frozen):
 
 
 class AttackSettings(Frozen):
-    steps: int = Field(default=400_000, ge=1)
-    ppo: PPOSettings = PPOSettings(actor=ActorShape(inputs="obs+id"))
+    steps: int = Field(default=800_000, ge=1)
+    ppo: PPOSettings = PPOSettings(
+        actor=ActorShape(inputs="obs+id"), discount=0.997, time_limit="ending", entropy=0.002
+    )
+    """Close to the reward as it is reported: a steep discount pays insiders to die early, and a cut-off to stall."""
     fusion: FusionSettings = FusionSettings()
     influence: InfluenceSettings = InfluenceSettings()
 
