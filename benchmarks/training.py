@@ -1,16 +1,11 @@
 """Training speed beside JaxMARL's MAPPO recipe. Each timing is a new process with nothing compiled."""
 
 import argparse
-import json
-import os
 import statistics
-import subprocess
-import sys
-import tempfile
 import time
 from itertools import islice, pairwise
 
-from benchmarks.common import header, percent, require, row
+from benchmarks.common import header, percent, require, row, timed, timed_command
 
 WIN_RATE = 0.95
 TIMED_UPDATES = 3
@@ -56,24 +51,17 @@ def peer_race(name, seed, patience):
     return next(mark for mark in updates(name, seed) if mark[2] >= WIN_RATE or mark[0] > patience)
 
 
-def cold(*arguments):
-    """The seconds that a Python command takes with an empty compile cache, and the JSON that it prints last."""
-    with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, *(word.replace("SCRATCH", scratch) for word in arguments)]
-        began = time.perf_counter()
-        done = subprocess.run(command, env=os.environ | {"TURNCOAT_CACHE": scratch}, capture_output=True, check=True)
-        return time.perf_counter() - began, json.loads(done.stdout.splitlines()[-1])
-
-
 def call(function, *arguments):
-    return cold("-c", f"from benchmarks.training import *; print(json.dumps({function.__name__}(*{arguments!r})))")
+    name = function.__name__
+    return timed("-c", f"import json, benchmarks.training as t; print(json.dumps(t.{name}(*{arguments!r})))")
 
 
 def our_race(name, seed):
-    options = ("--until-win-rate", str(WIN_RATE), "--seed", str(seed), "--out", "SCRATCH/run", "--json")
-    seconds, result = cold("-m", "turncoat", "train", name, *options)
-    row("Turncoat", f"`{name}`", seed, f"{seconds:.0f}", f"{result['steps']:,}", percent(result["win_rate"]))
-    return seconds
+    run = timed_command("train", name, "--until-win-rate", WIN_RATE, "--seed", seed)
+    row(
+        "Turncoat", f"`{name}`", seed, f"{run.seconds:.0f}", f"{run.result['steps']:,}", percent(run.result["win_rate"])
+    )
+    return run.seconds
 
 
 def main():
@@ -87,13 +75,14 @@ def main():
 
     header("Map", "Turncoat, steps a second", "JaxMARL's recipe", "Ratio")
     for name in ("3m", "8m"):
-        paces = [call(pace, name)[1] for pace in (our_pace, peer_pace)]
+        paces = [call(pace, name).result for pace in (our_pace, peer_pace)]
         cells = [f"{statistics.median(pace):,.0f} ({min(pace):,.0f} to {max(pace):,.0f})" for pace in paces]
         row(f"`{name}`", *cells, f"{statistics.median(paces[0]) / statistics.median(paces[1]):.1f}")
 
     header("Tool", "Map", "Seed", "Seconds", "Steps", "Win rate at the end")
     slowest = max(our_race("3m", seed) for seed in args.seeds)
-    seconds, (_, steps, win_rate) = call(peer_race, "3m", args.seeds[0], args.patience * slowest)
+    peer = call(peer_race, "3m", args.seeds[0], args.patience * slowest)
+    seconds, (_, steps, win_rate) = peer.seconds, peer.result
     took = f"{seconds:.0f}" if win_rate >= WIN_RATE else f"stopped at {seconds:.0f}"
     row("JaxMARL's recipe", "`3m`", args.seeds[0], took, f"{steps:,}", f"{win_rate:.1%}")
     for seed in args.seeds:

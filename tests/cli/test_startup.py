@@ -1,0 +1,32 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+
+def turncoat(*arguments, python_options=(), **environment):
+    command = [sys.executable, *python_options, "-m", "turncoat", *arguments]
+    return subprocess.run(command, capture_output=True, text=True, check=True, env=os.environ | environment)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"), [(["--help"], "audit"), (["audit", "-h"], "--seats"), (["list"], "cma")]
+)
+def test_help_and_list_do_not_import_jax(arguments, shown):
+    done = turncoat(*arguments, python_options=["-X", "importtime"])
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert shown in done.stdout
+    assert "typer" in imported
+    assert not imported & {"jax", "torch"}
+
+
+def test_a_repeated_command_compiles_nothing_new():
+    def compiled(seed):
+        turncoat("train", "probe-masking", "--steps", f"{seed}000", "--seed", seed, TURNCOAT_CACHE="cache")
+        return {path.name for path in Path("cache").rglob("*-cache")}
+
+    first = compiled("1")
+    assert any("rollout" in name for name in first)
+    assert compiled("5") == first
