@@ -9,8 +9,9 @@ demo: install
 
 install: .venv/.runtime
 
+# The tests spend most of their time compiling programs that run only briefly.
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	JAX_DISABLE_MOST_OPTIMIZATIONS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-learning: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 -m learning

@@ -107,6 +107,13 @@ def test_monitor_alone_takes_another_rate(cli, audited):
 
 
 @pytest.mark.learning
+def test_the_paper_preset_runs_every_stage():
+    result = turncoat.attack("3m", method="cma", preset="paper", settings=TINY_AUDIT, episodes=200)
+    assert Folder(Path(result["run"])).manifest().game.settings["reward"] == "smac"
+    assert result["attacked"]["win_rate"]["high"] < result["clean"]["win_rate"]["low"]
+
+
+@pytest.mark.learning
 def test_cma_earns_at_least_the_best_script_on_8m():
     attacks = turncoat.audit("8m")["attacks"]
     earned = {name: figures["adversary_reward"]["mean"] for name, figures in attacks.items()}

@@ -100,8 +100,9 @@ def test_a_nan_stops_the_run_at_its_update_and_keeps_the_last_good_checkpoint(mo
     assert learned("run") == learned("whole")
 
 
-def test_the_paper_preset_uses_smacs_reward():
-    turncoat.train("3m", preset="paper", steps=1, episodes=1, out="run")
+def test_the_paper_preset_uses_smacs_reward(monkeypatch):
+    monkeypatch.setattr("turncoat.studies.training.carry_out", lambda *_: None)
+    turncoat.train("3m", preset="paper", out="run")
     manifest = json.loads(Path("run/run.json").read_text())
     assert (manifest["game"]["settings"]["reward"], manifest["settings"]["ppo"]["games"]) == ("smac", 16)
 
