@@ -34,7 +34,8 @@ class Linear(eqx.Module):
 
     def __call__(self, x: Array) -> Array:
         # One flat product: the gradient of a many-axis one is far slower on a CPU.
-        flat = x.reshape(-1, x.shape[-1]) @ self.weight + self.bias
+        # A GPU's default precision keeps three digits, too few for an imported team to act as it did.
+        flat = jnp.matmul(x.reshape(-1, x.shape[-1]), self.weight, precision="highest") + self.bias
         return flat.reshape(*x.shape[:-1], len(self.bias))
 
 
