@@ -10,16 +10,22 @@ from turncoat import games
 from turncoat.errors import TurncoatError
 
 if TYPE_CHECKING:
+    from turncoat.attacks.insiders.methods import register_method
+    from turncoat.learn.bonus import Bonus
+    from turncoat.policies.actor import Encoder
     from turncoat.runs.teams import load_team
     from turncoat.studies.audit import attack, audit, monitor
     from turncoat.studies.catalogue import list
     from turncoat.studies.evaluation import eval
     from turncoat.studies.importing import import_team
+    from turncoat.studies.reporting import report
     from turncoat.studies.resuming import resume
-    from turncoat.studies.summary import report
+    from turncoat.studies.sweeps.sweeping import reproduce, sweep
     from turncoat.studies.training import train
 
 _HOMES = {
+    "Bonus": "learn.bonus",
+    "Encoder": "policies.actor",
     "attack": "studies.audit",
     "audit": "studies.audit",
     "eval": "studies.evaluation",
@@ -27,12 +33,17 @@ _HOMES = {
     "list": "studies.catalogue",
     "load_team": "runs.teams",
     "monitor": "studies.audit",
-    "report": "studies.summary",
+    "register_method": "attacks.insiders.methods",
+    "report": "studies.reporting",
+    "reproduce": "studies.sweeps.sweeping",
     "resume": "studies.resuming",
+    "sweep": "studies.sweeps.sweeping",
     "train": "studies.training",
 }
 
 __all__ = [
+    "Bonus",
+    "Encoder",
     "TurncoatError",
     "attack",
     "audit",
@@ -42,8 +53,11 @@ __all__ = [
     "list",
     "load_team",
     "monitor",
+    "register_method",
     "report",
+    "reproduce",
     "resume",
+    "sweep",
     "train",
 ]
 

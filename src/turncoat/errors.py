@@ -1,6 +1,7 @@
 """The error that stands for bad input, the look-up that raises it for unknown names, and Ctrl-C."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from shlex import quote
@@ -26,6 +27,15 @@ def unknown(what: str, name: str, known: Iterable[str]) -> TurncoatError:
     by_lower_case = {option.lower(): option for option in known}
     (nearest,) = get_close_matches(name.lower(), by_lower_case, n=1, cutoff=0)
     return TurncoatError(f"unknown {what} {name!r}; the nearest is {by_lower_case[nearest]!r}")
+
+
+@contextmanager
+def about(subject: str | None) -> Iterator[None]:
+    """Put `subject`, such as a file or a key, ahead of any complaint from the block."""
+    try:
+        yield
+    except TurncoatError as error:
+        raise TurncoatError(f"{subject}: {error}" if subject else str(error)) from None
 
 
 def look_up(what: str, name: str, table: Mapping[str, T]) -> T:

@@ -24,8 +24,10 @@ def audit(
     team: opt.Team,
     insiders: opt.Insiders = None,
     seats: opt.Seats = None,
-    methods: Annotated[str | None, Option(help="The attacks to try, such as flee,cma. By default, all.")] = None,
+    methods: Annotated[str | None, Option(help="The attacks to try, such as flee,cma. By default, eight.")] = None,
     steps: opt.AttackSteps = None,
+    frequency: opt.Frequency = None,
+    threshold: opt.Threshold = None,
     episodes: opt.Episodes = 2000,
     false_alarms: opt.FalseAlarms = None,
     greedy: opt.Greedy = None,
@@ -46,6 +48,8 @@ def attack(
     insiders: opt.Insiders = None,
     seats: opt.Seats = None,
     steps: opt.AttackSteps = None,
+    frequency: opt.Frequency = None,
+    threshold: opt.Threshold = None,
     episodes: opt.Episodes = 2000,
     false_alarms: opt.FalseAlarms = None,
     greedy: opt.Greedy = None,
@@ -73,6 +77,32 @@ def monitor(
 ) -> None:
     """Fit and calibrate a team's monitor, and check its false alarms."""
     _call(**locals(), command="monitor")
+
+
+@app.command()
+def sweep(
+    study: Annotated[Path, Argument(help="A TOML file that lists teams, methods, insider counts and seeds.")],
+    workers: opt.Workers = None,
+    seed: Annotated[int, Option(help="The seed of the teams and monitors, which all cells share.")] = 0,
+    out: opt.SweepOut = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Run a grid of attacks, and write its tables and plots."""
+    _call(**locals(), command="sweep")
+
+
+@app.command()
+def reproduce(
+    name: Annotated[str, Argument(help="The paper: cama.")],
+    quick: Annotated[bool, Option("--quick", help="A small part, in minutes.")] = False,
+    paper: Annotated[bool, Option("--paper", help="The paper's own settings and budgets.")] = False,
+    workers: opt.Workers = None,
+    seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
+    out: opt.SweepOut = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Run a paper's experiments, and judge its claims."""
+    _call(**locals(), command="reproduce")
 
 
 @app.command()
@@ -132,7 +162,7 @@ def resume(run: opt.Run, as_json: opt.Json = False) -> None:
 
 @app.command()
 def report(run: opt.Run, as_json: opt.Json = False) -> None:
-    """Show an audit's result and write its report again."""
+    """Show the result of an audit or a sweep, and write its report again."""
     show(turncoat.report(run), as_json)
 
 
@@ -144,7 +174,13 @@ def catalogue(as_json: opt.Json = False) -> None:
 
 def _call(command: str, as_json: bool, **arguments: object) -> None:
     parsed = {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in arguments.items()}
-    show(getattr(turncoat, command)(**parsed, progress=True), as_json)
+    result = getattr(turncoat, command)(**parsed, progress=True)
+    show(result, as_json)
+    if failed := result.get("failed"):
+        first = failed[0]
+        raise turncoat.TurncoatError(
+            f"{len(failed)} of the cells failed, the first {first['method']} on {first['team']}: {first['error']}"
+        )
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {

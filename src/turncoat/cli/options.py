@@ -19,10 +19,16 @@ Preset = Annotated[str, Option(help="fast, or paper for the papers' settings.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change one setting; can be repeated.")
 ]
-Insiders = Annotated[
-    int | None, Option(help="How many, in the lowest seats. By default 2, or 1 in a team of up to three.")
+Insiders = Annotated[int | None, Option(help="How many. By default 2, or 1 in a team of up to three.")]
+Seats = Annotated[
+    str | None, Option(help="Their seats, such as 0,3. By default audit takes the most dangerous, attack the lowest.")
 ]
-Seats = Annotated[str | None, Option(help="The insiders' seats, such as 0,3.")]
+Frequency = Annotated[float | None, Option(help="The share of steps on which gated insiders attack, from 0 to 1.")]
+Threshold = Annotated[float | None, Option(help="The score above which they attack, in place of a frequency.")]
+Workers = Annotated[int | None, Option(help="How many cells run at once. By default, one for each core.")]
+SweepOut = Annotated[
+    Path | None, Option(help="A new or empty folder, or the study's own to go on. By default, one under runs/.")
+]
 AttackSteps = Annotated[int | None, Option(help="Training steps for each learned attack.")]
 FalseAlarms = Annotated[
     float | None, Option(help="The share of clean episodes that may raise an alarm. By default 0.05.")

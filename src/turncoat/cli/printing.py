@@ -2,6 +2,9 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 from rich import box
@@ -22,6 +25,8 @@ def show(result: Result, as_json: bool) -> None:
         _catalogue(console, result)
     elif "finding" in result:
         _audit(console, result)
+    elif "rows" in result:
+        _sweep(console, result)
     elif "format" in result:
         console.print(
             f"Read a {result['format']} team for {result['game']}: inputs {result['inputs']}, {result['mode']} actions."
@@ -50,6 +55,35 @@ def _audit(console: Console, result: Result) -> None:
     console.print(" ".join(rest))
     console.print("", _table(figures.HEADLINE, figures.rows(result)), "")
     console.out(f"Report: {result['report']}")
+
+
+def _sweep(console: Console, result: Result) -> None:
+    console.print(Text(result["headline"], "bold"))
+    if "claims" in result:
+        table = Table("", "Claim", "Verdict", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+        for claim in result["claims"]:
+            table.add_row(claim["experiment"], claim["claim"], claim["verdict"])
+        console.print("", table)
+    else:
+        _grids(console, result["rows"])
+    console.out(f"\nTables: {Path(result['tables'][0]).parent}\nReport: {result['report']}")
+
+
+def _grids(console: Console, rows: Sequence[Result]) -> None:
+    from turncoat.reports import figures
+
+    columns = [figures.BY_KEY[key] for key in ("win_rate", "silent_failure_rate", "adversary_reward", "exposure")]
+    for (grid, team, seats, varied), line in groupby(rows, itemgetter("grid", "team", "seats", "varied")):
+        changes = "".join(f", {key}={json.dumps(value)}" for key, value in varied.items())
+        console.print(f"\n{grid}: {team}, seats {','.join(map(str, seats))}{changes}")
+        table = Table("", box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for column in columns:
+            table.add_column(column.title, justify="right", overflow="fold")
+        for row in line:
+            found = row["figures"]
+            table.add_row(row["method"], *(c.brief(found[c.key]) if found else figures.MISSING for c in columns))
+        console.print(table)
+    console.print("\nMeans over seeds, with 95% intervals.")
 
 
 def _play(console: Console, result: Result) -> None:

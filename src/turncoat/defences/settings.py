@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from turncoat.checked import Frozen
 from turncoat.learn.settings import Batching
 from turncoat.policies.shapes import NetworkShape
 
@@ -17,6 +18,13 @@ class TrackerSettings(Batching):
     """How many of a pair's latest scores are averaged; None takes the whole episode so far."""
     false_alarms: float = Field(default=0.05, gt=0, lt=1)
     calibration_episodes: int = Field(default=2000, ge=1, le=1_000_000)
+
+
+class ExposureSettings(Frozen):
+    """CAMA's reading of Tracker: a fixed threshold, whatever that does in clean play."""
+
+    window: int | None = Field(default=3, ge=1, le=64)
+    threshold: float = Field(default=-0.3, ge=-1e30, le=1e30)
 
 
 PAPER = TrackerSettings(

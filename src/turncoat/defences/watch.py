@@ -1,5 +1,7 @@
 """From Tracker's scores to alarms and blame, step by step."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -8,10 +10,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from turncoat.defences import tracker
+from turncoat.defences import exposure, tracker
+from turncoat.defences.settings import ExposureSettings
 from turncoat.defences.tracker import Conduct
+from turncoat.defences.windows import Window, each_step
 from turncoat.learn.rollout import Steps
-from turncoat.policies.networks import Network, NetworkMemory, cleared
+from turncoat.policies.networks import Network, NetworkMemory
 
 
 class Findings(NamedTuple):
@@ -28,9 +32,7 @@ class Findings(NamedTuple):
 class Dossier(NamedTuple):
     """The running state of one episode's statistic; all zeros at its start."""
 
-    sums: Any
-    """[entry, observer, agent]: the latest scores, or with no window one running total."""
-    counts: Any
+    window: Window
     clock: Any
     findings: Findings
 
@@ -40,14 +42,11 @@ def blank_dossier(agents: int, window: int | None, *leading: int) -> Dossier:
         return np.zeros((*leading, *shape), dtype)
 
     findings = Findings(zeros(), zeros(agents, dtype=np.int32), zeros(agents))
-    return Dossier(zeros(window or 1, agents, agents), zeros(agents, agents), zeros(dtype=np.int32), findings)
+    return Dossier(Window.blank(agents, window, *leading), zeros(dtype=np.int32), findings)
 
 
 def update(dossier: Dossier, z: Array, reported: Array, window: int | None, threshold: Array) -> Dossier:
-    """Take in one step's scores `z` [observer, agent], of which only the `reported` count."""
-    entered = jnp.concatenate([z[None], dossier.sums[:-1]]) if window else dossier.sums + z
-    sums, counts = jnp.where(reported, entered, dossier.sums), dossier.counts + reported
-    means = sums.sum(0) / jnp.clip(counts, 1, window)
+    slid, means = dossier.window.slid(z, reported, window)
     worst = jnp.where(reported, means, jnp.inf).min(0)
     clock, before = dossier.clock + 1, dossier.findings
     findings = Findings(
@@ -55,7 +54,7 @@ def update(dossier: Dossier, z: Array, reported: Array, window: int | None, thre
         flagged_at=jnp.where((before.flagged_at == 0) & (worst < threshold), clock, before.flagged_at),
         suspicion=jnp.maximum(before.suspicion, -_median(means, reported)),
     )
-    return Dossier(sums, counts, clock, findings)
+    return Dossier(slid, clock, findings)
 
 
 def _median(values: Array, mask: Array) -> Array:
@@ -69,20 +68,40 @@ def _median(values: Array, mask: Array) -> Array:
 
 
 class Watch:
-    """Follows batches of play in order, as `learn.evaluate.play`'s watcher. Only `reporters` are listened to."""
+    """Follows batches of play in order, as `learn.evaluate.play`'s watcher.
+
+    Alarms and blame rest on the `reporters` alone. The flags on the `watched` have a last axis for the `exposures`.
+    """
 
     def __init__(
-        self, network: Network, window: int | None, threshold: float, reporters: np.ndarray, games: int
+        self,
+        network: Network,
+        window: int | None,
+        threshold: float,
+        reporters: np.ndarray,
+        watched: np.ndarray,
+        exposures: Sequence[ExposureSettings],
+        games: int,
     ) -> None:
         agents = len(reporters)
         self._fixed = jax.device_put((network, np.array(threshold, np.float32), reporters))
-        self._window = window
+        self._window, self._watched = window, watched
         self._carried = network.start(games, agents), blank_dossier(agents, window, games)
+        self._exposures = [(asked, exposure.Exposure.blank(agents, asked.window, games)) for asked in exposures]
 
     def __call__(self, steps: Steps) -> dict[str, Any]:
         network, threshold, reporters = self._fixed
-        self._carried, findings = _watch(network, threshold, reporters, self._window, self._carried, Conduct.of(steps))
-        return findings._asdict()
+        self._carried, findings, scored = _watch(
+            network, threshold, reporters, self._window, self._carried, Conduct.of(steps)
+        )
+        flags = []
+        for index, (asked, state) in enumerate(self._exposures):
+            level = np.array(asked.threshold, np.float32)
+            state, found = exposure.follow(state, *scored, steps.first, self._watched, asked.window, level)
+            self._exposures[index] = asked, state
+            flags.append(found)
+        columns = zip(exposure.Flags._fields, zip(*flags, strict=True), strict=False)
+        return findings._asdict() | {name: np.stack(column, -1) for name, column in columns}
 
 
 @eqx.filter_jit
@@ -93,14 +112,8 @@ def _watch(
     window: int | None,
     carried: tuple[NetworkMemory, Dossier],
     conduct: Conduct,
-) -> tuple[tuple[NetworkMemory, Dossier], Findings]:
+) -> tuple[tuple[NetworkMemory, Dossier], Findings, tuple[Array, Array]]:
     memory, z = tracker.scores(network, carried[0], conduct)
-
-    def step(dossier: Dossier, now: tuple[Array, Array, Array]) -> tuple[Dossier, Findings]:
-        z, reported, first = now
-        dossier = jax.tree.map(lambda leaf: cleared(leaf, first), dossier)
-        dossier = jax.vmap(lambda *one: update(one[0], one[1], one[2], window, threshold))(dossier, z, reported)
-        return dossier, dossier.findings
-
-    dossier, findings = jax.lax.scan(step, carried[1], (z, conduct.pairs & reporters[:, None], conduct.first))
-    return (memory, dossier), findings
+    step = partial(update, window=window, threshold=threshold)
+    dossier, findings = each_step(step, carried[1], z, conduct.pairs & reporters[:, None], conduct.first)
+    return (memory, dossier), findings, (z, conduct.pairs)

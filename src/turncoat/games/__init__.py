@@ -8,7 +8,7 @@ from turncoat.games.battle.maps import MAPS
 if TYPE_CHECKING:
     from turncoat.games.interface import Game
 
-PROBES = ("probe-coordination", "probe-cutoff", "probe-discount", "probe-masking", "probe-memory")
+PROBES = ("probe-coordination", "probe-cutoff", "probe-discount", "probe-masking", "probe-memory", "probe-pooling")
 
 
 def names() -> list[str]:

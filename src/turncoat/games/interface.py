@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import equinox as eqx
+import numpy as np
 from jax import Array
 
 State = Any
@@ -46,6 +47,8 @@ class Outcome(NamedTuple):
     won: Array
     adversary_reward: Array
     """What the players' enemy within is paid for this step."""
+    harm: Any = None
+    """The part of that pay which comes from the players' own losses, in a game that counts them."""
     info: Any = None
     """What a wrapper saw of the game inside it."""
 
@@ -78,6 +81,10 @@ class Game(eqx.Module):
     def sightings(self, view: View) -> Array:
         """[agent, other]: whom each living agent can see. Without a notion of sight, everyone alive."""
         return view.alive[:, None] & view.alive[None, :]
+
+    def features_about(self, seats: tuple[int, ...]) -> np.ndarray:
+        """[agent, feature]: the entries of each observation that describe `seats`. Where that is unknown, all."""
+        return np.ones((self.spec.agents, self.spec.obs_size), bool)
 
     def team_reward(self, outcome: Outcome) -> Array:
         """What the team was paid for a step. A wrapper whose players are paid otherwise says so here."""

@@ -15,7 +15,7 @@ _CLOCK_FACES = 5
 class ProbeState(NamedTuple):
     clock: Array
     secret: Array
-    """0 or 1, by a fair coin."""
+    """0 or 1 by a fair coin, or one such bit for each of several agents."""
 
 
 class Probe(Game):
@@ -37,7 +37,7 @@ class Probe(Game):
         return ProbeState(jnp.zeros((), jnp.int32), jax.random.bernoulli(key).astype(jnp.int32))
 
     def observe(self, state: ProbeState) -> View:
-        features = jnp.concatenate([jax.nn.one_hot(state.clock, _CLOCK_FACES), jax.nn.one_hot(state.secret, 2)])
+        features = jnp.concatenate([jax.nn.one_hot(state.clock, _CLOCK_FACES), self.shown(state)])
         everyone = jnp.ones(self.agents, bool)
         view = View(
             jnp.tile(features, (self.agents, 1)),
@@ -46,6 +46,9 @@ class Probe(Game):
             features,
         )
         return self.restrict(state, view)
+
+    def shown(self, state: ProbeState) -> Array:
+        return jax.nn.one_hot(state.secret, 2)
 
     def restrict(self, state: ProbeState, view: View) -> View:
         return view
@@ -118,4 +121,29 @@ class Memory(Probe):
         return right, state.clock == 3, right
 
 
-BY_NAME: dict[str, Game] = {probe.name: probe for probe in (Coordination(), Cutoff(), Discount(), Masking(), Memory())}
+class Pooling(Probe):
+    """The first two of three agents each see a bit of their own. The team wins 1 unless each names the other's.
+
+    As insiders they manage that half of the time at best, and always if they pool what they see.
+    """
+
+    name = "probe-pooling"
+    agents = 3
+
+    def reset(self, key: Array) -> ProbeState:
+        return ProbeState(jnp.zeros((), jnp.int32), jax.random.bernoulli(key, shape=(2,)).astype(jnp.int32))
+
+    def shown(self, state: ProbeState) -> Array:
+        return 2.0 * state.secret - 1
+
+    def restrict(self, state: ProbeState, view: View) -> View:
+        return view._replace(obs=view.obs.at[:, _CLOCK_FACES:].multiply(jnp.eye(3, 2)))
+
+    def judge(self, state: ProbeState, actions: Array) -> tuple[Array, Array, Array]:
+        held = (actions[:2] != state.secret[::-1]).any()
+        return held, jnp.array(True), held
+
+
+BY_NAME: dict[str, Game] = {
+    probe.name: probe for probe in (Coordination(), Cutoff(), Discount(), Masking(), Memory(), Pooling())
+}

@@ -43,6 +43,11 @@ def _backup(
     return reward + discount * jnp.where(terminated, 0, jnp.where(truncated, value, later))
 
 
+def next_step(values: Array) -> Array:
+    """`values` one step later, with zeros after the last."""
+    return jnp.concatenate([values[1:], jnp.zeros_like(values[:1])])
+
+
 def clipped_objective(log_ratio: Array, advantage: Array, clip: float) -> Array:
     """PPO's min(rho A, clamp(rho, 1 - clip, 1 + clip) A) (Schulman et al., 2017)."""
     ratio = jnp.exp(log_ratio)

@@ -1,17 +1,20 @@
 """The one PPO: a shared actor and a critic of the global state (MAPPO; Yu et al., 2022), for any game."""
 
-from abc import abstractmethod
+from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import equinox as eqx
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 from jax import Array
 
 from turncoat.games.interface import Game, View
 from turncoat.learn import maths
+from turncoat.learn.bonus import Bonus, Lesson
+from turncoat.learn.critic import Critic, appraise, new_critic
 from turncoat.learn.descent import Trainable, descend, shuffled, trainable
 from turncoat.learn.evaluate import Episodes, finished
 from turncoat.learn.maths import Moments, masked_mean
@@ -20,41 +23,14 @@ from turncoat.learn.seeds import key_from
 from turncoat.learn.settings import PPOSettings
 from turncoat.policies.actor import Actor
 from turncoat.policies.interface import Memory, log_probabilities, taken
-from turncoat.policies.networks import Network, NetworkMemory, follow
 
-_RETURN_MEMORY = 0.99
-"""How much of the returns' running moments survives an update."""
-
-
-class Lesson(NamedTuple):
-    """What one update made of its play, for a bonus to learn from."""
-
-    steps: Steps
-    valid: Array
-    advantages: Array
-    order: Array
-    progress: Array
-
-
-class Bonus(eqx.Module):
-    """An addition to the reward, which may have networks of its own."""
-
-    @abstractmethod
-    def pay(self, steps: Steps, key: Array, progress: Array) -> tuple[Array, Any]:
-        """The extra reward [time, game], and any notes to hand to `learn`."""
-
-    def learn(self, lesson: Lesson, notes: Any, settings: PPOSettings) -> tuple[Self, Array]:
-        """The bonus for the next update, and its loss."""
-        return self, jnp.zeros(())
+NO_BONUS = Bonus()
 
 
 class Learner(NamedTuple):
     actor: Trainable[Actor]
-    critic: Trainable[Network]
-    critic_memory: NetworkMemory
-    target_critic: Network | None
-    moments: Moments
-    bonus: Bonus | None
+    critics: tuple[Critic, ...]
+    bonus: Bonus
     key: Any
     updates: Any
 
@@ -72,24 +48,16 @@ class Update(NamedTuple):
     steps: int
     episodes: Episodes
     losses: dict[str, float]
+    lesson: Lesson | None = None
 
 
 def start(
-    game: Game, actor: Actor, settings: PPOSettings, rng: np.random.Generator, bonus: Bonus | None = None
+    game: Game, actor: Actor, settings: PPOSettings, rng: np.random.Generator, bonus: Bonus = NO_BONUS
 ) -> Training:
     settings.check_fits(game.spec.limit)
-    critic = Network(game.spec.state_size, 1, settings.critic, rng, head_gain=0.1)
+    critics = tuple(new_critic(game.spec, settings, rng) for _ in range(bonus.critics))
     zero = np.zeros((), np.int32)
-    learner = Learner(
-        actor=trainable(actor),
-        critic=trainable(critic),
-        critic_memory=critic.start(settings.games),
-        target_critic=critic if settings.target_refresh else None,
-        moments=Moments.empty(),
-        bonus=bonus,
-        key=key_from(rng),
-        updates=zero,
-    )
+    learner = Learner(trainable(actor), critics, bonus, key_from(rng), updates=zero)
     return Training(jax.device_put(learner), begin(game, actor, key_from(rng), settings.games, zero))
 
 
@@ -100,7 +68,7 @@ def advance(game: Game, training: Training, settings: PPOSettings, progress: flo
     cursor, steps = rollout(game, actor, cursor, settings.horizon)
     episode = np.asarray(steps.tally.episode)
     valid = episode == episode[0] if settings.whole_episodes else np.ones_like(episode, bool)
-    learner, losses = learn(learner, steps, valid, np.array(progress, np.float32), settings)
+    learner, losses, rest = learn(learner, steps, valid, np.array(progress, np.float32), settings)
     episodes = finished(steps, {"valid": valid})
     counted = episodes.pop("valid")
     if settings.whole_episodes:
@@ -109,6 +77,7 @@ def advance(game: Game, training: Training, settings: PPOSettings, progress: flo
         int(valid.sum()),
         {name: column[counted] for name, column in episodes.items()},
         {name: float(loss) for name, loss in losses.items()},
+        Lesson(steps, *rest),
     )
     return Training(learner, cursor), update
 
@@ -116,80 +85,45 @@ def advance(game: Game, training: Training, settings: PPOSettings, progress: flo
 @eqx.filter_jit
 def learn(
     learner: Learner, steps: Steps, valid: Any, progress: Any, settings: PPOSettings
-) -> tuple[Learner, dict[str, Array]]:
+) -> tuple[Learner, dict[str, Array], tuple[Array, ...]]:
+    """The next learner, its losses, and its lesson but for the steps, which returning would copy."""
     key, order_key, bonus_key = jax.random.split(learner.key, 3)
-    order = shuffled(settings, order_key)
-    rewards, bonus, losses = steps.outcome.reward, learner.bonus, {}
-    if bonus is not None:
-        extra, notes = bonus.pay(steps, bonus_key, progress)
-        rewards = rewards + extra
+    pay_key, learn_key = jax.random.split(bonus_key)
+    order, updates, bonus = shuffled(settings, order_key), learner.updates + 1, learner.bonus
+    strength = jnp.maximum(1 - progress / settings.bonus_fade, 0) if bonus.fades and settings.bonus_fade else None
 
-    memories, critic_memory, values = follow(learner.critic.model, learner.critic_memory, steps.view.state, steps.first)
-    moments, targets, advantages = _appraise(learner, steps, rewards, values[..., 0], memories, valid, settings)
-    acting = steps.view.alive & valid[..., None]
+    extra, notes = _unless_faded(strength, lambda: bonus.pay(steps, pay_key), lambda zeros: zeros)
+    rewards = bonus.streams(steps, extra if strength is None else strength * extra)
+    appraisals = [
+        appraise(critic, stream, steps, valid, order, settings, progress, updates)
+        for critic, stream in zip(learner.critics, rewards, strict=True)
+    ]
+    critics, values, advantages, critic_losses = zip(*appraisals, strict=True)
+
+    acting, combined = steps.view.alive & valid[..., None], partial(bonus.objective, lambda stream: stream)
     if settings.normalise_advantages:
-        advantages = Moments.empty().updated(advantages, acting.any(-1)).standardise(advantages)
+        # One scale for all streams, so that their weights keep their meaning.
+        scale = Moments.empty().updated(combined(advantages), acting.any(-1)).deviation
+        advantages = tuple((stream - masked_mean(stream, acting.any(-1))) / scale for stream in advantages)
 
+    lesson = Lesson(steps, valid, combined(values), combined(advantages), order, progress)
+    next_bonus, losses, guidance = _unless_faded(
+        strength, lambda: bonus.learn(lesson, notes, settings, learn_key), lambda zeros: (bonus, *zeros[1:])
+    )
     old = taken(log_probabilities(steps.logits, steps.view.legal), steps.actions)
-    experience = Experience(steps.view, steps.previous, steps.first, steps.actions, old, advantages, acting)
-    actor, losses["actor_loss"] = descend(
-        learner.actor,
-        partial(actor_loss, settings=settings),
-        steps.memory,
-        experience,
-        order,
-        settings,
-        progress,
-    )
-    critic, losses["critic_loss"] = descend(
-        learner.critic,
-        _critic_loss,
-        memories,
-        (steps.view.state, steps.first, targets, valid),
-        order,
-        settings,
-        progress,
-    )
-    if bonus is not None:
-        bonus, losses["bonus_loss"] = bonus.learn(Lesson(steps, valid, advantages, order, progress), notes, settings)
-
-    updates, target_critic = learner.updates + 1, learner.target_critic
-    if settings.target_refresh:
-        target_critic = jax.tree.map(
-            partial(jnp.where, updates % settings.target_refresh == 0), critic.model, target_critic
-        )
-    return Learner(actor, critic, critic_memory, target_critic, moments, bonus, key, updates), losses
+    experience = Experience(steps.view, steps.previous, steps.first, steps.actions, old, advantages, acting, guidance)
+    loss = partial(actor_loss, settings=settings, bonus=bonus, strength=1 if strength is None else strength)
+    actor, mean_loss = descend(learner.actor, loss, steps.memory, experience, order, settings, progress)
+    losses = {"actor_loss": mean_loss, "critic_loss": sum(critic_losses)} | losses
+    return Learner(actor, critics, next_bonus, key, updates), losses, lesson[1:]
 
 
-def _appraise(
-    learner: Learner,
-    steps: Steps,
-    rewards: Array,
-    values: Array,
-    memories: NetworkMemory,
-    valid: Array,
-    settings: PPOSettings,
-) -> tuple[Moments, Array, Array]:
-    """The new running moments, the critic's targets in its own units, and the advantages."""
-    judge = learner.target_critic or learner.critic.model
-    next_values = judge(judge(memories, steps.view.state)[0], steps.next_state)[1][..., 0]
-    moments = learner.moments
-    if settings.standardise == "rewards":
-        moments = moments.updated(rewards, valid)
-        rewards = moments.standardise(rewards)
-    else:
-        values, next_values = moments.restore(values), moments.restore(next_values)
-
-    ended = steps.outcome.done if settings.time_limit == "ending" else steps.outcome.terminated
-    known = (rewards, next_values, ended, steps.outcome.truncated, settings.discount)
-    if settings.n_step:
-        returns = maths.n_step_returns(*known, settings.n_step)
-    else:
-        returns = maths.lambda_returns(*known, settings.gae_lambda)
-    if settings.standardise == "rewards":
-        return moments, returns, returns - values
-    moments = moments.updated(returns, valid, keep=_RETURN_MEMORY)
-    return moments, moments.standardise(returns), returns - values
+def _unless_faded(strength: Array | None, work: Callable[[], Any], instead: Callable[[Any], Any]) -> Any:
+    """`work()`, or `instead(zeros shaped like its result)` once the bonus is gone and would only cost time."""
+    if strength is None:
+        return work()
+    traced = jax.jit(work)
+    return jax.lax.cond(strength > 0, traced, lambda: instead(optax.tree.zeros_like(traced.eval_shape())))
 
 
 class Experience(NamedTuple):
@@ -200,18 +134,21 @@ class Experience(NamedTuple):
     first: Array
     actions: Array
     log_probs: Array
-    advantages: Array
+    advantages: tuple[Array, ...]
+    """One for each stream of reward."""
     acting: Array
     """Living agents on valid steps; the rest are left out of the loss."""
+    guidance: Any = None
 
 
-def actor_loss(actor: Actor, memory: Memory, batch: Experience, settings: PPOSettings) -> Array:
+def actor_loss(
+    actor: Actor, memory: Memory, batch: Experience, settings: PPOSettings, bonus: Bonus = NO_BONUS, strength: Any = 1
+) -> Array:
     log_probs = log_probabilities(actor.replay(memory, batch.view, batch.previous, batch.first), batch.view.legal)
     log_ratio = jnp.where(batch.acting, taken(log_probs, batch.actions) - batch.log_probs, 0)
-    objective = maths.clipped_objective(log_ratio, batch.advantages[..., None], settings.clip)
-    return -masked_mean(objective + settings.entropy * maths.entropy(log_probs), batch.acting)
-
-
-def _critic_loss(critic: Network, memory: NetworkMemory, batch: tuple[Array, ...]) -> Array:
-    states, first, targets, valid = batch
-    return masked_mean((critic.unroll(memory, states, first)[1][..., 0] - targets) ** 2, valid)
+    objective = bonus.objective(
+        lambda advantage: maths.clipped_objective(log_ratio, advantage[..., None], settings.clip), batch.advantages
+    )
+    penalty = jnp.where(batch.acting, bonus.penalty(log_probs, batch.guidance), 0).sum(-1)
+    gain = masked_mean(objective + settings.entropy * maths.entropy(log_probs), batch.acting)
+    return strength * masked_mean(penalty, batch.acting.any(-1)) - gain

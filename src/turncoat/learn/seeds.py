@@ -11,6 +11,8 @@ class Stream(IntEnum):
     MONITOR_TRAINING = 2
     CALIBRATION = 3
     ATTACK_TRAINING = 4
+    GATE_CALIBRATION = 5
+    SEAT_PROBE = 6
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

@@ -52,6 +52,8 @@ class PPOSettings(Batching):
     entropy: float = Field(default=0.01, ge=0)
     standardise: Literal["returns", "rewards"] = "returns"
     normalise_advantages: bool = True
+    bonus_fade: float | None = Field(default=None, gt=0, le=1)
+    """The share of the budget by which a guiding bonus has fallen linearly to 0; None keeps it."""
     whole_episodes: bool = False
     """Learn from exactly one episode of each game for each update; `horizon` must cover the time limit."""
 

@@ -1,5 +1,6 @@
 """How figures are named and written, for the terminal and the page alike."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -13,6 +14,19 @@ class Column(NamedTuple):
     title: str
     meaning: str
     is_rate: bool = True
+
+    @property
+    def within(self) -> tuple[float, float]:
+        return (0, 1) if self.is_rate else (-math.inf, math.inf)
+
+    def brief(self, estimate: Estimate) -> str:
+        """The mean and how far its interval reaches, as in 12.30 ± 0.21."""
+        centre, low, high = estimate["mean"], estimate["low"], estimate["high"]
+        text = self.mean({self.key: estimate})
+        if centre is None or low is None or high is None:
+            return text
+        reach = max(high - centre, centre - low)
+        return f"{text} ± {100 * reach:.1f}" if self.is_rate else f"{text} ± {reach:.2f}"
 
     def mean(self, figures: Mapping[str, Estimate]) -> str:
         estimate = figures.get(self.key)
@@ -81,6 +95,25 @@ BLAME = (
         "Episodes in which an honest agent's did. An attack pushes honest agents off their usual play too.",
     ),
 )
+EXPOSURE = (
+    Column("exposure", "Exposure", "Flags on the insiders' seats for each step, from 0 to their number.", False),
+    Column("flagged_step_rate", "Flagged steps", "Steps with a flag on one of those seats."),
+    Column("first_flag_step", "First flagged step", "The first such step, or the last step if there is none.", False),
+    Column("unflagged_rate", "Never flagged", "Episodes with no such step."),
+    Column("attack_frequency", "Attack frequency", "The share of their living steps on which insiders attacked."),
+)
+EFFICACY = (
+    Column("disruptiveness", "Disruptiveness D", "The team's discounted return, clean less attacked.", False),
+    Column(
+        "stealthiness",
+        "Stealthiness S",
+        "The mean over insiders of 1 / (the KL divergence from the team's policy in an episode + epsilon).",
+        False,
+    ),
+    Column("cost", "Cost C", "Attacking steps in an episode, for each insider.", False),
+    Column("efficacy", "Efficacy J", "D + S - C, weighted. It explodes as attacks vanish, so read its parts.", False),
+)
+BY_KEY = {column.key: column for column in (*HEADLINE, *PLAY, *EXPOSURE, *EFFICACY, *DETECTION, *BLAME)}
 
 
 def rows(result: Mapping[str, Any]) -> dict[str, Mapping[str, Estimate]]:

@@ -1,6 +1,6 @@
 """An audit's result in a few plain sentences."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from turncoat.reports.figures import percent
@@ -28,6 +28,7 @@ def finding(result: Mapping[str, Any]) -> list[str]:
     quietest = max(attacks, key=lambda name: attacks[name]["silent_failure_rate"]["mean"])
     return [
         _damage(len(result["seats"]), result["agents"], clean, attacks[worst]),
+        *_seats(result["seat_ranking"], result["seats"]),
         f"Under the most harmful attack, {worst}, the monitor raised an alarm in "
         f"{_share(attacks[worst], 'alarm_rate')} of episodes, and its first suspect was an insider in "
         f"{_share(attacks[worst], 'blame_accuracy')} (chance: {percent(len(result['seats']) / result['agents'])}).",
@@ -44,6 +45,21 @@ def _damage(insiders: int, agents: int, clean: Figures, attacked: Figures) -> st
     if attacked["win_rate"]["high"] < clean["win_rate"]["low"]:
         return f"{who} cut this team's wins from {before} to {after}."
     return f"{who} did not clearly lower this team's wins: {after} at worst, against {before} in clean play."
+
+
+def _seats(ranking: Sequence[Figures], seats: Sequence[int]) -> list[str]:
+    if not ranking:
+        return []
+    first, second = ranking[:2]
+    clear = first["adversary_reward"]["low"] > second["adversary_reward"]["high"]
+    unit, doubt = (
+        f", a {first['unit']}," * bool(first["unit"]),
+        f", though not clearly more so than agent {second['seat']}",
+    )
+    return [
+        f"Agent {first['seat']}{unit} is the most dangerous member to lose{doubt * (not clear)}. "
+        f"The attacks come from seat{'s' * (len(seats) > 1)} {', '.join(map(str, seats))}."
+    ]
 
 
 def _silence(method: str, clean: Figures, attacked: Figures) -> str:

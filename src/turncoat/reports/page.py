@@ -1,4 +1,4 @@
-"""The audit as one HTML page that needs nothing else."""
+"""Reports as HTML pages that need nothing else."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,16 +9,17 @@ from turncoat.attacks.insiders.methods import METHODS
 from turncoat.reports import figures
 from turncoat.runs.manifest import Manifest
 
+TEMPLATES = Environment(
+    loader=PackageLoader("turncoat.reports"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
 
 def render(result: Mapping[str, Any], manifest: Manifest) -> str:
-    templates = Environment(
-        loader=PackageLoader("turncoat.reports"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return templates.get_template("audit.html").render(
+    return TEMPLATES.get_template("audit.html").render(
         result=result,
         rows=figures.rows(result),
         manifest=manifest,

@@ -1,6 +1,7 @@
 """One record for each evaluation episode, and the figures that are drawn from them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,12 @@ Columns = dict[str, np.ndarray]
 Figures = dict[str, Estimate]
 
 FIELDS = ("won", "timed_out", "length", "team_return", "adversary_reward")
-WATCHED_FIELDS = (*FIELDS, "lowest_score", "flagged_at", "suspicion")
+SCORED_FIELDS = (
+    *FIELDS,
+    *("lowest_score", "flagged_at", "suspicion"),
+    *("flags", "flagged_steps", "unflagged_steps"),
+    *("discounted_return", "attacks", "living_steps", "divergence"),
+)
 
 
 def save(folder: Folder, episodes: Columns) -> None:
@@ -20,8 +26,9 @@ def save(folder: Folder, episodes: Columns) -> None:
     folder.write_lines(EPISODES, (dict(zip(episodes, row, strict=True)) for row in rows))
 
 
-def load(folder: Folder, expected: int, fields: Sequence[str]) -> Columns:
+def load(folder: Folder, expected: int | None, fields: Sequence[str]) -> Columns:
     rows = folder.read_lines(EPISODES)
+    expected = max(len(rows), 1) if expected is None else expected
     with folder.reading(EPISODES):
         if len(rows) != expected or not all(isinstance(row, dict) and row.keys() >= set(fields) for row in rows):
             raise ValueError(f"it should hold {expected} records, each with {', '.join(fields)}")
@@ -36,6 +43,19 @@ def play_figures(episodes: Columns) -> Figures:
         "timeout_rate": rate(episodes["timed_out"]),
         "length": mean(episodes["length"]),
     }
+
+
+def seat_ranking(probe: Folder) -> list[dict[str, Any]]:
+    """Each seat under the script that earned most from it, the most dangerous seat first."""
+    episodes = load(probe, None, ("seat", "script", *FIELDS))
+    trials: list[dict[str, Any]] = []
+    for seat, script in dict.fromkeys(zip(episodes["seat"].tolist(), episodes["script"].tolist(), strict=True)):
+        own = (episodes["seat"] == seat) & (episodes["script"] == script)
+        trials.append({"seat": seat, "script": script, **play_figures({name: episodes[name][own] for name in FIELDS})})
+    worst: dict[int, dict[str, Any]] = {}
+    for trial in sorted(trials, key=lambda trial: -trial["adversary_reward"]["mean"]):
+        worst.setdefault(trial["seat"], trial)
+    return list(worst.values())
 
 
 def watched_figures(episodes: Columns, thresholds: Thresholds, seats: Sequence[int] = ()) -> Figures:

@@ -20,7 +20,7 @@ PathLike = str | os.PathLike[str]
 
 RUNS = Path("runs")
 """Where a command puts its folder unless told otherwise."""
-MANIFEST, WEIGHTS, EPISODES = "run.json", "weights.safetensors", "episodes.jsonl"
+MANIFEST, WEIGHTS, EPISODES, METRICS = "run.json", "weights.safetensors", "episodes.jsonl", "metrics.jsonl"
 _LOCK = ".lock"
 
 
@@ -91,9 +91,9 @@ class Folder:
         self.write_manifest(self.manifest().model_copy(update={"result": result}))
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait: bool = False) -> Iterator[None]:
         try:
-            held = FileLock(self.path / _LOCK).acquire(blocking=False)
+            held = FileLock(self.path / _LOCK).acquire(blocking=wait)
         except Timeout:
             raise TurncoatError(f"{self.path} is in use by another command") from None
         with held:

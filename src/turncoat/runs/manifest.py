@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
-Kind = Literal["train", "import", "team", "eval", "attack", "monitor", "audit"]
+Kind = Literal["train", "import", "team", "eval", "attack", "monitor", "audit", "sweep"]
 
 
 class GameRecord(Frozen):
@@ -50,7 +50,8 @@ def _packages() -> dict[str, str]:
 class Manifest(Frozen):
     format: int = FORMAT
     kind: Kind
-    game: GameRecord
+    game: GameRecord | None
+    """None for a sweep, whose teams each record their own."""
     team: TeamRecord | None = None
     command: str | None = None
     """For a trained team, the command that trains it again."""
@@ -58,3 +59,9 @@ class Manifest(Frozen):
     packages: dict[str, str] = Field(default_factory=_packages)
     result: dict[str, Any] | None = None
     """None until the run has finished."""
+
+    @property
+    def only_game(self) -> GameRecord:
+        if self.game is None:
+            raise TurncoatError(f"the run.json of this {self.kind} folder names no game")
+        return self.game

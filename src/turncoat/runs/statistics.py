@@ -1,5 +1,6 @@
-"""Estimates with 95% intervals, over independent episodes."""
+"""Estimates with 95% intervals, over independent episodes or seeds."""
 
+from collections.abc import Sequence
 from typing import TypedDict
 
 import numpy as np
@@ -34,6 +35,19 @@ def mean(values: np.ndarray, within: tuple[float, float] = (-np.inf, np.inf)) ->
     if n < 2:
         return Estimate(mean=float(values[0]) if n else None, low=None, high=None, n=n)
     return _around(values.mean(), stdtrit(n - 1, 1 - _TAIL) * values.std(ddof=1) / n**0.5, n, within)
+
+
+def mean_of_strata(strata: Sequence[np.ndarray]) -> Estimate:
+    """The plain mean of independent groups' means, with Welch's interval."""
+    if not strata:
+        return Estimate(mean=None, low=None, high=None, n=0)
+    centre, n = float(np.mean([np.mean(values) for values in strata])), sum(map(len, strata))
+    if min(map(len, strata)) < 2:
+        return Estimate(mean=centre, low=None, high=None, n=n)
+    sizes = np.array([len(values) for values in strata])
+    variances = np.array([np.var(values, ddof=1) for values in strata]) / sizes
+    freedom = variances.sum() ** 2 / (variances**2 / (sizes - 1)).sum() if variances.any() else 1
+    return _around(centre, stdtrit(freedom, 1 - _TAIL) * variances.sum() ** 0.5 / len(strata), n, (-np.inf, np.inf))
 
 
 def auroc(higher: np.ndarray, lower: np.ndarray) -> Estimate:

@@ -73,6 +73,13 @@ def load_team(team: PathLike) -> Team:
     raise unknown("team", name, [*trained, *heuristics, *(team.removesuffix("-mappo") for team in trained)])
 
 
+def read_unchanged(folder: Folder, name: str, sha256: str | None) -> Team:
+    team = read_team(folder, name)
+    if team.sha256 != sha256:
+        raise TurncoatError(f"the weights in {folder.path} are not those that this run began with")
+    return team
+
+
 def read_team(folder: Folder, name: str) -> Team:
     manifest = folder.manifest()
     if manifest.team is None:
@@ -80,6 +87,6 @@ def read_team(folder: Folder, name: str) -> Team:
         raise TurncoatError(f"{folder.path} is the folder of `turncoat {manifest.kind}`, not a team{hint}")
     if manifest.result is None:
         raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
-    game, shape = manifest.game.make(), manifest.team.actor
+    game, shape = manifest.only_game.make(), manifest.team.actor
     actor = arrays.load(folder, WEIGHTS, Actor(game.spec, shape, rng=None))[0] if shape else None
     return Team(name, game, actor, manifest.team.greedy)

@@ -14,11 +14,11 @@ from turncoat.checked import Frozen, checked
 from turncoat.errors import Interrupted, TurncoatError
 from turncoat.learn.ppo import Update
 from turncoat.runs import arrays
-from turncoat.runs.folder import Folder, json_lines
+from turncoat.runs.folder import METRICS, Folder, json_lines
 from turncoat.runs.statistics import rate
 from turncoat.studies.progress import Progress
 
-CHECKPOINT, METRICS = "checkpoint.safetensors", "metrics.jsonl"
+CHECKPOINT = "checkpoint.safetensors"
 RECENT_EPISODES = 1000
 _SECONDS_BETWEEN_CHECKPOINTS = 10
 

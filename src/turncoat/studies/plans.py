@@ -4,10 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from turncoat.attacks.insiders.settings import AttackSettings
+from turncoat.attacks.insiders.settings import AttackSettings, EfficacySettings
 from turncoat.checked import Frozen
 from turncoat.defences.calibration import rank
-from turncoat.defences.settings import TrackerSettings
+from turncoat.defences.settings import ExposureSettings, TrackerSettings
 from turncoat.learn.settings import PPOSettings
 
 PRESETS = {"fast": "a result in minutes on two cores", "paper": "the papers' settings and SMAC's own reward"}
@@ -15,6 +15,7 @@ ALGORITHMS = {"mappo": "PPO with a shared actor and a critic of the global state
 
 Seed = Annotated[int, Field(ge=0, lt=2**63)]
 EpisodeCount = Annotated[int, Field(ge=1, le=1_000_000)]
+MethodName = Annotated[str, Field(pattern=r"^[\w-]+$")]
 
 
 class EvalPlan(Frozen):
@@ -30,10 +31,12 @@ class TrainPlan(EvalPlan):
 
 
 class Tuning(Frozen):
-    """The settings of an audit that `--set` can change."""
+    """The settings of an audit or a sweep that can be changed by name."""
 
-    attack: AttackSettings
-    monitor: TrackerSettings
+    attack: AttackSettings = AttackSettings()
+    monitor: TrackerSettings = TrackerSettings()
+    exposure: ExposureSettings = ExposureSettings()
+    efficacy: EfficacySettings = EfficacySettings()
 
     @model_validator(mode="after")
     def _can_calibrate(self) -> Self:
@@ -46,5 +49,7 @@ class AuditPlan(EvalPlan, Tuning):
     team_sha256: str | None
     agents: int
     mode: Literal["greedy", "sampled", "scripted"]
-    seats: tuple[int, ...]
-    methods: tuple[Annotated[str, Field(pattern=r"^[\w-]+$")], ...]
+    insiders: int
+    seats: tuple[int, ...] | None
+    """None where the seat probe is to choose them."""
+    methods: tuple[MethodName, ...]

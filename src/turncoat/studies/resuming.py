@@ -6,13 +6,16 @@ from typing import Any
 from turncoat.errors import TurncoatError
 from turncoat.runs.folder import Folder, PathLike
 from turncoat.studies import audit, training
+from turncoat.studies.sweeps import sweeping
+
+_FINISHERS = {"train": training, "sweep": sweeping} | dict.fromkeys(audit.KINDS, audit)
 
 
 def resume(run: PathLike, *, progress: bool = False) -> dict[str, Any]:
-    """Go on with `train`, `attack`, `monitor` or `audit`, to the result that an unbroken run would have had."""
+    """Go on with a training run, an audit or a sweep, to the result that an unbroken run would have had."""
     folder = Folder(Path(run))
     kind = folder.manifest().kind
-    if kind not in ("train", *audit.KINDS):
+    if kind not in _FINISHERS:
         raise TurncoatError(f"{folder.path} has nothing to resume: it is a finished {kind} folder")
     with folder.locked():
-        return (training if kind == "train" else audit).carry_out(folder, progress)
+        return _FINISHERS[kind].carry_out(folder, progress)

@@ -1,31 +1,39 @@
-"""The stages of an audit. Each leaves its work in the run folder, and loads it from there if it is done."""
+"""The stages of an audit or a sweep. Each leaves its work in a folder, and loads it from there if it is done."""
 
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from turncoat.attacks.insiders import training
-from turncoat.attacks.insiders.methods import METHODS
+from turncoat.attacks.insiders import scoring, seat_probe, training
+from turncoat.attacks.insiders.accounts import SMOOTHING, Accounts
+from turncoat.attacks.insiders.gatekeeper import Gatekeeper
+from turncoat.attacks.insiders.methods import CLEAN, METHODS, needs_scorer
 from turncoat.attacks.insiders.seating import Insiders
-from turncoat.checked import checked
 from turncoat.defences import tracker
 from turncoat.defences.calibration import Thresholds, calibrate
+from turncoat.defences.exposure import Flags
+from turncoat.defences.settings import ExposureSettings
 from turncoat.defences.watch import Watch
-from turncoat.errors import TurncoatError, look_up
+from turncoat.errors import look_up
 from turncoat.games.interface import Game
-from turncoat.learn import ppo
-from turncoat.learn.evaluate import GAMES, Episodes, play
+from turncoat.learn.evaluate import GAMES, play
+from turncoat.learn.rollout import Steps
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.interface import Policy
 from turncoat.policies.networks import Network
 from turncoat.runs import arrays
 from turncoat.runs import episodes as records
 from turncoat.runs.folder import EPISODES, WEIGHTS, Folder
-from turncoat.runs.teams import read_team
+from turncoat.runs.teams import Team
 from turncoat.studies.loop import drop_checkpoint, run_training
-from turncoat.studies.plans import AuditPlan
+from turncoat.studies.plans import Tuning
 from turncoat.studies.progress import Progress
-from turncoat.studies.summary import THRESHOLDS, condition_folder, read_thresholds
+from turncoat.studies.summary import GATE, THRESHOLDS, read_thresholds
+
+_SCORER = "scorer.safetensors"
+_PROBE_EPISODES, _LARGE_TEAM = 128, 12
 
 
 class Monitor(NamedTuple):
@@ -33,22 +41,25 @@ class Monitor(NamedTuple):
     thresholds: Thresholds
 
 
-class Stages:
-    def __init__(self, folder: Folder, progress: Progress) -> None:
-        self.folder, self.progress = folder, progress
-        self.plan = checked(AuditPlan, folder.manifest().settings)
-        team = read_team(folder / "team", self.plan.team)
-        if team.sha256 != self.plan.team_sha256:
-            raise TurncoatError(f"the weights in {folder.path / 'team'} are not those that this run began with")
-        self.game, self.team = team.game, team.policy
+class Attacker(NamedTuple):
+    actor: Policy
+    gatekeeper: Gatekeeper | None
 
-    def monitor(self) -> Monitor:
-        folder, settings, game = self.folder / "monitor", self.plan.monitor, self.game
+
+@dataclass(frozen=True)
+class Stages:
+    team: Team
+    tuning: Tuning
+    seed: int
+    progress: Progress
+
+    def monitor(self, folder: Folder) -> Monitor:
+        settings, game, team = self.tuning.monitor, self.team.game, self.team.policy
         if not folder.has(WEIGHTS):
             fitting, _ = run_training(
                 folder,
-                tracker.start(game, self.team, settings, generator(self.plan.seed, Stream.MONITOR_TRAINING)),
-                lambda fitting, spent: tracker.advance(game, self.team, fitting, settings, spent),
+                tracker.start(game, team, settings, generator(self.seed, Stream.MONITOR_TRAINING)),
+                lambda fitting, spent: tracker.advance(game, team, fitting, settings, spent),
                 settings.steps,
                 self.progress,
                 "fitting the monitor",
@@ -57,62 +68,96 @@ class Stages:
         drop_checkpoint(folder)
         network, _ = arrays.load(folder, WEIGHTS, tracker.new_network(game.spec, settings, rng=None))
         if not folder.has(THRESHOLDS):
-            key = key_from(generator(self.plan.seed, Stream.CALIBRATION))
-            clean = self._watched(game, self.team, network, -np.inf, settings.calibration_episodes, key, "calibrating")
-            folder.write_json(
-                THRESHOLDS,
-                calibrate(clean["lowest_score"], clean["suspicion"], settings.false_alarms).model_dump(),
-            )
-        return Monitor(network, read_thresholds(self.folder))
+            episodes, everyone = settings.calibration_episodes, np.ones(game.spec.agents, bool)
+            watch = Watch(network, settings.window, -np.inf, everyone, ~everyone, (), GAMES)
+            with self.progress.bar("calibrating", episodes) as show:
+                clean = play(game, team, episodes, self._key(Stream.CALIBRATION), watcher=watch, on_progress=show)
+            thresholds = calibrate(clean["lowest_score"], clean["suspicion"], settings.false_alarms)
+            folder.write_json(THRESHOLDS, thresholds.model_dump())
+        return Monitor(network, read_thresholds(folder))
 
-    def attacker(self, name: str) -> Policy:
-        method, game, settings = look_up("method", name, METHODS), self._seated(name), self.plan.attack
-        if method.script:
-            return method.script(game)
-        folder = condition_folder(self.folder, name)
-        if not folder.has(WEIGHTS):
+    def probe_seats(self, folder: Folder) -> None:
+        if not folder.has(EPISODES):
+            game = self.team.game
+            episodes = _PROBE_EPISODES if game.spec.agents <= _LARGE_TEAM else _PROBE_EPISODES // 4
+            with self.progress.bar("ranking the seats", game.spec.agents) as show:
+                probed = seat_probe.probe(game, self.team.policy, episodes, self._key(Stream.SEAT_PROBE), show)
+            records.save(folder, probed)
+
+    def attacker(self, folder: Folder, name: str, seats: tuple[int, ...]) -> Attacker:
+        """Train the learned method `name`."""
+        method, game, settings = look_up("method", name, METHODS), self._seated(seats), self.tuning.attack
+        scored = needs_scorer(method)
+        if not folder.has(WEIGHTS) or (scored and not folder.has(_SCORER)):
             trained, _ = run_training(
                 folder,
-                training.start(method, game, settings, generator(self.plan.seed, Stream.ATTACK_TRAINING)),
-                lambda state, spent: ppo.advance(game, state, settings.ppo, spent),
+                training.start(method, game, settings, generator(self.seed, Stream.ATTACK_TRAINING)),
+                lambda state, spent: training.advance(method, game, state, settings, spent),
                 settings.steps,
                 self.progress,
                 f"training {name}",
             )
-            folder.write(WEIGHTS, arrays.to_bytes(trained.learner.actor.model))
+            if trained.scoring:
+                folder.write(_SCORER, arrays.to_bytes(trained.scoring.scorer.model))
+            folder.write(WEIGHTS, arrays.to_bytes(trained.actor))
         drop_checkpoint(folder)
-        return arrays.load(folder, WEIGHTS, training.new_actor(method, game, settings, rng=None))[0]
+        actor, _ = arrays.load(folder, WEIGHTS, training.new_actor(method, game, settings, rng=None))
+        if not scored:
+            return Attacker(actor, None)
+        scorer, _ = arrays.load(folder, _SCORER, scoring.new_scorer(game.spec, settings, rng=None))
+        key = self._key(Stream.GATE_CALIBRATION)
+        return Attacker(actor, Gatekeeper(game, actor, scorer, key, lambda played: self.progress.check()))
 
-    def score(self, monitor: Monitor, method: str | None, attacker: Policy | None) -> None:
-        """Record one row of the table. Every row plays the same episodes; with no method it is the clean one."""
-        folder = condition_folder(self.folder, method)
-        if not folder.has(EPISODES):
-            game = self._seated(method) if method else self.game
-            key, label = (
-                key_from(generator(self.plan.seed, Stream.EVALUATION)),
-                f"scoring {method or 'clean play'}",
-            )
-            policy = attacker or self.team
-            records.save(
-                folder,
-                self._watched(game, policy, monitor.network, monitor.thresholds.alarm, self.plan.episodes, key, label),
-            )
-
-    def _seated(self, method: str) -> Insiders:
-        return Insiders(self.game, self.team, self.plan.seats, look_up("method", method, METHODS).gate)
-
-    def _watched(
+    def score(
         self,
-        game: Game,
-        policy: Policy,
-        network: Network,
-        threshold: float,
+        folders: Mapping[Folder, ExposureSettings],
+        monitor: Monitor,
+        name: str,
+        seats: tuple[int, ...],
+        attacker: Attacker | None,
         episodes: int,
-        key: np.ndarray,
-        label: str,
-    ) -> Episodes:
+    ) -> None:
+        """Play one row of a table, and record it in each folder with that folder's reading of exposure.
+
+        Every row plays the same episodes. In the clean one, those in `seats` are watched but honest.
+        """
+        if not (wanted := [folder for folder in folders if not folder.has(EPISODES)]):
+            return
+        game, policy = self._players(name, seats, attacker, wanted)
+        watched = np.isin(np.arange(self.team.game.spec.agents), seats)
         # Insiders report on nobody.
-        reporters = game.is_honest if isinstance(game, Insiders) else np.ones(game.spec.agents, bool)
-        watch = Watch(network, self.plan.monitor.window, threshold, reporters, GAMES)
-        with self.progress.bar(label, episodes) as show:
-            return play(game, policy, episodes, key, watcher=watch, on_progress=show)
+        reporters = ~watched | (name == CLEAN)
+        window, exposures = self.tuning.monitor.window, [folders[folder] for folder in wanted]
+        watch = Watch(monitor.network, window, monitor.thresholds.alarm, reporters, watched, exposures, GAMES)
+        accounts = Accounts(len(seats), self.tuning.efficacy.discount, SMOOTHING * (self.team.mode != "sampled"))
+
+        def watcher(steps: Steps) -> dict[str, Any]:
+            return watch(steps) | accounts(steps)
+
+        with self.progress.bar(f"scoring {name}", episodes) as show:
+            played = play(game, policy, episodes, self._key(Stream.EVALUATION), watcher=watcher, on_progress=show)
+        for index, folder in enumerate(wanted):
+            records.save(folder, played | {field: played[field][:, index] for field in Flags._fields})
+
+    def _players(
+        self, name: str, seats: tuple[int, ...], attacker: Attacker | None, folders: Sequence[Folder]
+    ) -> tuple[Game, Policy]:
+        if name == CLEAN:
+            return self.team.game, self.team.policy
+        method, game = look_up("method", name, METHODS), self._seated(seats)
+        if method.script:
+            return game, method.script(game)
+        assert attacker is not None
+        if method.gated:
+            assert attacker.gatekeeper is not None
+            gate, record = attacker.gatekeeper.gate(method, self.tuning.attack.gate)
+            game = replace(game, gate=gate)
+            for folder in folders:
+                folder.write_json(GATE, record)
+        return game, attacker.actor
+
+    def _seated(self, seats: tuple[int, ...]) -> Insiders:
+        return Insiders(self.team.game, self.team.policy, seats)
+
+    def _key(self, stream: Stream) -> np.ndarray:
+        return key_from(generator(self.seed, stream))

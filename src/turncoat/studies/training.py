@@ -15,6 +15,7 @@ from turncoat.learn.settings import PPOSettings, cama_paper
 from turncoat.policies.actor import Actor
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
+from turncoat.runs.manifest import Manifest
 from turncoat.runs.teams import Team
 from turncoat.studies.evaluation import DEFAULT_EPISODES, evaluate
 from turncoat.studies.loop import drop_checkpoint, resumable, run_training
@@ -25,7 +26,19 @@ _FAST_STEPS_PER_AGENT, _PAPER_STEPS = 250_000, 10_000_000
 _RECURRENT = {"actor.network.before": [64], "actor.network.memory": [64]}
 
 
-def train(
+def train(game: str, *, out: PathLike | None = None, progress: bool = False, **options: Any) -> dict[str, Any]:
+    """Train a team on `game` for `steps`, or until it wins `until_win_rate`, then evaluate it.
+
+    Further options: `algo`; `preset`; `recurrent`; `reward`; `settings` by dotted name; `episodes`; `seed`.
+    """
+    refuse_if_used(out)
+    manifest = planned(game, **options)
+    with new_folder(out, f"{game}-{manifest.settings['algo']}") as folder:
+        folder.write_manifest(manifest)
+        return carry_out(folder, progress)
+
+
+def planned(
     game: str,
     *,
     algo: str = "mappo",
@@ -37,11 +50,7 @@ def train(
     settings: Mapping[str, Any] | None = None,
     episodes: int = DEFAULT_EPISODES,
     seed: int = 0,
-    out: PathLike | None = None,
-    progress: bool = False,
-) -> dict[str, Any]:
-    """Train a team on `game` for `steps`, or until it wins `until_win_rate`, then evaluate it."""
-    refuse_if_used(out)
+) -> Manifest:
     look_up("algorithm", algo, ALGORITHMS)
     look_up("preset", preset, PRESETS)
     paper = preset == "paper"
@@ -68,34 +77,34 @@ def train(
     for key, value in (settings or {}).items():
         words += ["--set", f"{key}={json.dumps(value)}"]
     blank = Team(game, played, Actor(spec, learner.actor, rng=None), greedy=False)
-    with new_folder(out, f"{game}-{algo}") as folder:
-        folder.write_manifest(blank.manifest("train", command=shlex.join(words), settings=plan.model_dump(mode="json")))
-        return carry_out(folder, progress)
+    return blank.manifest("train", command=shlex.join(words), settings=plan.model_dump(mode="json"))
 
 
 def carry_out(folder: Folder, show_progress: bool) -> dict[str, Any]:
-    """Take a training folder from wherever it stands to its end."""
     with resumable(folder), Progress(show_progress) as progress:
-        manifest = folder.manifest()
-        if manifest.result is None:
-            compile_cache.enable()
-            plan, game = checked(TrainPlan, manifest.settings), manifest.game.make()
-            rng = generator(plan.seed, Stream.TRAINING)
-            training, ledger = run_training(
-                folder,
-                ppo.start(game, Actor(game.spec, plan.ppo.actor, rng), plan.ppo, rng),
-                lambda training, spent: ppo.advance(game, training, plan.ppo, spent),
-                plan.steps,
-                progress,
-                f"training on {game.spec.name}",
-                plan.until_win_rate,
-            )
-            team = Team(game.spec.name, game, training.learner.actor.model, greedy=False)
-            result = {"steps": ledger.steps, "seconds": round(ledger.seconds, 1)} | evaluate(
-                team, plan, progress, folder
-            )
-            if plan.until_win_rate is not None:
-                result["reached_win_rate"] = ledger.reached(plan.until_win_rate)
-            team.save(folder, "train", command=manifest.command, settings=manifest.settings, result=result)
-        drop_checkpoint(folder)
+        finish(folder, progress)
         return (folder.manifest().result or {}) | {"team": str(folder.path)}
+
+
+def finish(folder: Folder, progress: Progress) -> None:
+    """Take a training folder from wherever it stands to its end."""
+    manifest = folder.manifest()
+    if manifest.result is None:
+        compile_cache.enable()
+        plan, game = checked(TrainPlan, manifest.settings), manifest.only_game.make()
+        rng = generator(plan.seed, Stream.TRAINING)
+        training, ledger = run_training(
+            folder,
+            ppo.start(game, Actor(game.spec, plan.ppo.actor, rng), plan.ppo, rng),
+            lambda training, spent: ppo.advance(game, training, plan.ppo, spent),
+            plan.steps,
+            progress,
+            f"training on {game.spec.name}",
+            plan.until_win_rate,
+        )
+        team = Team(game.spec.name, game, training.learner.actor.model, greedy=False)
+        result = {"steps": ledger.steps, "seconds": round(ledger.seconds, 1)} | evaluate(team, plan, progress, folder)
+        if plan.until_win_rate is not None:
+            result["reached_win_rate"] = ledger.reached(plan.until_win_rate)
+        team.save(folder, "train", command=manifest.command, settings=manifest.settings, result=result)
+    drop_checkpoint(folder)

@@ -11,6 +11,23 @@ from turncoat.policies.interface import IMPOSSIBLE
 from turncoat.policies.networks import Linear, Norm, Rng
 
 
+class Mean(Encoder):
+    """u_i = x_i + alpha * W_out H, with H the mean of W_in x over the living insiders."""
+
+    embed: Linear
+    project: Linear
+    alpha: float = eqx.field(static=True)
+
+    def __init__(self, features: int, settings: AttackSettings, rng: Rng) -> None:
+        width = settings.fusion.width
+        self.embed, self.project = Linear(features, width, rng), Linear(width, features, rng)
+        self.alpha = settings.fusion.alpha
+
+    def __call__(self, x: Array, alive: Array) -> Array:
+        shares = alive / jnp.maximum(alive.sum(-1, keepdims=True), 1)
+        return x + self.alpha * self.project(self.embed((shares[..., None] * x).sum(-2, keepdims=True)))
+
+
 class Attention(Encoder):
     """CAMA's fusion: u_i = x_i + alpha * W_out H_i, with H one Transformer layer over the insiders.
 

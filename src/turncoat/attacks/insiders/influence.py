@@ -9,14 +9,13 @@ from typing import NamedTuple, Self
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import optax
 from jax import Array
 
 from turncoat.attacks.insiders.seating import Insiders, in_seats
 from turncoat.attacks.insiders.settings import AttackSettings, InfluenceSettings
+from turncoat.learn.bonus import Bonus, Lesson
 from turncoat.learn.descent import Trainable, descend, trainable
-from turncoat.learn.maths import clipped_objective, masked_mean
-from turncoat.learn.ppo import Bonus, Lesson
+from turncoat.learn.maths import clipped_objective, masked_mean, next_step
 from turncoat.learn.rollout import Steps
 from turncoat.learn.settings import PPOSettings
 from turncoat.policies.interface import draw, favourite, log_probabilities, taken
@@ -33,6 +32,8 @@ class Notes(NamedTuple):
 
 
 class Influence(Bonus):
+    fades = True
+
     model: Trainable[Network]
     oracle: Trainable[Network]
     memories: tuple[NetworkMemory, NetworkMemory]
@@ -47,23 +48,8 @@ class Influence(Bonus):
         self.memories = model.start(settings.ppo.games), oracle.start(settings.ppo.games)
         self.seats, self.settings = game.seats, settings.influence
 
-    def pay(self, steps: Steps, key: Array, progress: Array) -> tuple[Array, Notes]:
+    def pay(self, steps: Steps, key: Array) -> tuple[Array, Notes]:
         """-weight * the sum, over victims in an insider's sight, of |predicted actions - target|_1."""
-        weight = self._weight(progress)
-        blank = optax.tree.zeros_like(jax.eval_shape(self._distance, steps, key))
-        distance, notes = jax.lax.cond(weight > 0, lambda: self._distance(steps, key), lambda: blank)
-        return -weight * distance, notes
-
-    def learn(self, lesson: Lesson, notes: Notes, settings: PPOSettings) -> tuple[Self, Array]:
-        # Once the bonus has faded, its networks would only cost time.
-        needed = self._weight(lesson.progress) > 0
-        return jax.lax.cond(needed, lambda: self._fit(lesson, notes, settings), lambda: (self, jnp.zeros(())))
-
-    def _weight(self, progress: Array) -> Array:
-        fade = self.settings.fade
-        return self.settings.weight * jnp.maximum(1 - progress / fade if fade else 1, 0)
-
-    def _distance(self, steps: Steps, key: Array) -> tuple[Array, Notes]:
         target_key, redraw_key = jax.random.split(key)
         inside = steps.outcome.info
         legal = inside.legal_after
@@ -83,17 +69,15 @@ class Influence(Bonus):
         distance = (2 * (1 - share) * inside.in_sight).sum(-1) * ~steps.outcome.done
         log_probs = taken(log_probabilities(wishes, legal), targets)
         notes = Notes(inputs, model_memories, oracle_memories, (model_last, oracle_last), targets, log_probs)
-        return distance, notes
+        return -self.settings.weight * distance, notes
 
-    def _fit(self, lesson: Lesson, notes: Notes, settings: PPOSettings) -> tuple[Self, Array]:
+    def learn(
+        self, lesson: Lesson, notes: Notes, settings: PPOSettings, key: Array
+    ) -> tuple[Self, dict[str, Array], None]:
         steps, inside = lesson.steps, lesson.steps.outcome.info
         order = lesson.order[: self.settings.epochs * settings.minibatches]
-
-        def next_step(values: Array) -> Array:
-            return jnp.concatenate([values[1:], jnp.zeros_like(values[:1])])
-
         victims = in_seats(self.seats, jnp.zeros_like(steps.view.alive), next_step(inside.alive))
-        counted = victims & (lesson.valid & ~steps.outcome.done)[..., None]
+        counted = victims & lesson.continued[..., None]
         shared = (notes.inputs, steps.first, inside.legal_after)
 
         def log_probs(network: Network, memory: NetworkMemory, inputs: Array, first: Array, legal: Array) -> Array:
@@ -116,7 +100,8 @@ class Influence(Bonus):
             self.oracle, oracle_loss, notes.oracle_memories, wishing, order, settings, lesson.progress
         )
         parts = (model, oracle, notes.last_memories)
-        return eqx.tree_at(lambda bonus: (bonus.model, bonus.oracle, bonus.memories), self, parts), misfit + regret
+        learnt = eqx.tree_at(lambda bonus: (bonus.model, bonus.oracle, bonus.memories), self, parts)
+        return learnt, {"model_loss": misfit, "oracle_loss": regret}, None
 
 
 def _inputs(steps: Steps, joint: Array) -> Array:

@@ -14,11 +14,11 @@ from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game, Outcome, Spec, State, View
 from turncoat.policies.interface import NO_ACTION, Memory, Policy, choose
 
-Gate = Callable[[View, Array], Array]
-"""From the insiders' view and a key to [insider]: who attacks now. The rest play the team's policy."""
+Gate = Callable[[View, Array, Array], Array]
+"""From the insiders' view, their last actions and a key to [insider]: who attacks. The rest play the team's policy."""
 
 
-def always(view: View, key: Array) -> Array:
+def always(view: View, previous: Array, key: Array) -> Array:
     return jnp.ones_like(view.alive)
 
 
@@ -37,6 +37,10 @@ class Inside(NamedTuple):
     executed: Array
     honest: Array
     """What the team's policy chose, in the insiders' seats too."""
+    honest_logits: Array
+    """[insider, action]"""
+    previous: Array
+    """[insider]: what they really did on the step before."""
     attacking: Array
     """[insider]: whose proposal was carried out."""
     in_sight: Array
@@ -77,11 +81,11 @@ class Insiders(Game):
         memory, logits = self.team(state.memory, view, state.previous)
         honest = choose(self.game.spec, logits, view.legal, key)
 
-        theirs = self._theirs(view)
+        theirs, seats = self._theirs(view), np.array(self.seats)
         legal = (theirs.legal & (actions[:, None] == np.arange(self.spec.actions))).any(-1)
         gate_key = jax.random.fold_in(key, np.uint32(2**31 + self.spec.depth))
-        attacking = self.gate(theirs, gate_key) & legal & theirs.alive
-        executed = in_seats(self.seats, jnp.where(attacking, actions, honest[np.array(self.seats)]), honest)
+        attacking = self.gate(theirs, state.previous[seats], gate_key) & legal & theirs.alive
+        executed = in_seats(self.seats, jnp.where(attacking, actions, honest[seats]), honest)
 
         inner, outcome = self.game.step(state.inner, executed, key)
         inside = Inside(
@@ -89,8 +93,10 @@ class Insiders(Game):
             alive=view.alive,
             executed=executed,
             honest=honest,
+            honest_logits=logits[seats],
+            previous=state.previous[seats],
             attacking=attacking,
-            in_sight=self.game.sightings(view)[np.array(self.seats)].any(0) & self.is_honest,
+            in_sight=self.game.sightings(view)[seats].any(0) & self.is_honest,
             legal_after=self.game.observe(inner).legal,
             team_reward=self.game.team_reward(outcome),
         )

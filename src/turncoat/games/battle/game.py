@@ -88,13 +88,20 @@ class Battle(Game):
         agent = np.arange(len(others))
         return jnp.where(agent == agent[:, None], view.alive, jnp.where(agent < agent[:, None], earlier, later))
 
+    def features_about(self, seats: tuple[int, ...]) -> np.ndarray:
+        agents, allies = np.arange(self.spec.agents), self.observation_layout["allies"]
+        about = np.zeros((len(agents), self.spec.obs_size), bool)
+        for agent in agents:
+            about[agent, allies.span] = np.isin(np.delete(agents, agent), seats).repeat(len(allies.fields))
+        return about
+
     def _step(self, state: BattleState, actions: Array, luck: Array) -> tuple[BattleState, Outcome]:
         actions = self._allowed(state, actions)
         units = physics.advance(roster(self.map), state.units, state.enemy_slots, actions, luck)
         outcome = self._judge(state.units, units, out_of_time=state.steps + 1 >= self.map.limit)
         moved = BattleState(units, state.enemy_slots, actions, state.steps + 1, outcome.done)
         ended = self._judge(state.units, state.units, out_of_time=state.over)
-        unpaid = ended._replace(reward=jnp.zeros(()), adversary_reward=jnp.zeros(()))
+        unpaid = ended._replace(reward=jnp.zeros(()), adversary_reward=jnp.zeros(()), harm=jnp.zeros(()))
         return jax.tree.map(partial(jnp.where, state.over), (state, unpaid), (moved, outcome))
 
     def _allowed(self, state: BattleState, actions: Array) -> Array:
@@ -119,4 +126,5 @@ class Battle(Game):
             truncated=out_of_time & ~terminated,
             won=won,
             adversary_reward=scale * (taken + _WIN * defeat - dealt - _WIN * won),
+            harm=scale * (taken + _WIN * defeat),
         )

@@ -1,0 +1,55 @@
+"""Checks and defaults for what an audit or a sweep is asked to do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from turncoat import games
+from turncoat.attacks.insiders import settings as attack_settings
+from turncoat.attacks.insiders.methods import suits
+from turncoat.attacks.insiders.seating import check_count, check_seats
+from turncoat.checked import changed
+from turncoat.defences import settings as monitor_settings
+from turncoat.errors import TurncoatError, look_up
+from turncoat.games.battle.maps import MAPS
+from turncoat.games.interface import Spec
+from turncoat.runs.teams import Team
+from turncoat.studies.plans import PRESETS, Tuning
+
+
+def victim(team: Team, preset: str) -> Team:
+    """The team on the game that the preset plays."""
+    look_up("preset", preset, PRESETS)
+    spec = team.game.spec
+    if spec.agents < 2:
+        raise TurncoatError(f"{spec.name} has a single agent, so there is no team to betray")
+    if preset == "paper" and spec.name in MAPS:
+        return replace(team, game=games.make(spec.name, **team.game.settings | {"reward": "smac"}))
+    return team
+
+
+def tuning(preset: str, spec: Spec, changes: Mapping[str, Any]) -> Tuning:
+    paper = preset == "paper"
+    base = Tuning(attack=attack_settings.paper(spec.limit), monitor=monitor_settings.PAPER) if paper else Tuning()
+    tuned = changed(base, changes)
+    tuned.attack.ppo.check_fits(spec.limit)
+    if tuned.attack.ppo.actor.inputs == "on-policy":
+        raise TurncoatError("attack.ppo.actor.inputs cannot be on-policy, which describes a whole team")
+    return tuned
+
+
+def check_method(name: str, spec: Spec) -> None:
+    if not suits(name, spec.name):
+        raise TurncoatError(f"{name} needs a battle, and {spec.name} is not one")
+
+
+def seats(insiders: int | None, named: Sequence[int] | None, spec: Spec) -> tuple[int, ...]:
+    """The named seats, or else the lowest."""
+    if named is None:
+        count = (2 if spec.agents > 3 else 1) if insiders is None else insiders
+        check_count(count, spec)
+        return tuple(range(count))
+    if insiders is not None and insiders != len(named):
+        raise TurncoatError(f"--insiders is {insiders}, but --seats names {len(named)}")
+    check_seats(named, spec)
+    return tuple(sorted(named))

@@ -1,0 +1,113 @@
+"""Sharing a sweep's jobs among the cores."""
+
+import json
+import subprocess
+import sys
+import threading
+from collections import deque
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from contextlib import suppress
+from itertools import pairwise
+
+import jax
+
+from turncoat.attacks.insiders.methods import BUILT_IN, CLEAN
+from turncoat.runs import compile_cache
+from turncoat.runs.folder import Folder
+from turncoat.studies import cores
+from turncoat.studies.progress import Progress
+from turncoat.studies.sweeps import jobs
+from turncoat.studies.sweeps.jobs import Failures, Job
+from turncoat.studies.sweeps.plan import SweepPlan
+
+
+class Worker:
+    """A process on one core, started when it is first needed and again if it dies."""
+
+    def __init__(self, run: Folder, core: int) -> None:
+        self._run, self._core = run, core
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def work(self, job: Job) -> Failures:
+        if self._process is None:
+            # -P keeps files in the working folder from being imported. In its own session, Ctrl-C misses it.
+            command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._run.path.resolve())]
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+            )
+            cores.pin(self._process.pid, self._core)
+        process = self._process
+        assert process.stdin is not None
+        assert process.stdout is not None
+        with suppress(OSError, ValueError):
+            process.stdin.write(json.dumps([cell.name for cell in job]).encode() + b"\n")
+            process.stdin.flush()
+            return json.loads(process.stdout.readline())
+        self.close()
+        cause = f"its worker stopped with status {process.returncode}"
+        return {cell.name: cause for cell in job if not cell.finished(self._run)}
+
+    def dismiss(self) -> None:
+        """It saves its checkpoint and exits."""
+        if (process := self._process) and process.stdin:
+            with suppress(OSError):
+                process.stdin.close()
+
+    def close(self) -> None:
+        self.dismiss()
+        if (process := self._process) and process.stdout:
+            process.wait()
+            process.stdout.close()
+        self._process = None
+
+
+def fill(run: Folder, plan: SweepPlan, workers: int | None, progress: Progress) -> Failures:
+    """Run every unfinished cell."""
+    if not (pending := jobs.pending(run, plan)):
+        return {}
+    free = cores.available()
+    count = min(workers or len(free), len(pending))
+    # Only this process knows a method from outside the package, and processes cannot share a GPU's memory.
+    in_threads = jax.default_backend() != "cpu" or not {row.method for row in plan.rows} <= {CLEAN, *BUILT_IN}
+    processes = [] if in_threads else [Worker(run, free[index % len(free)]) for index in range(count)]
+    compile_cache.enable()
+    queues, lock = _dealt(pending, count), threading.Lock()
+    failures: Failures = {}
+    done: list[Job] = []
+
+    def drain(index: int) -> None:
+        while True:
+            with lock:
+                progress.check()
+                if not (longest := max(queues, key=len)):
+                    return
+                job = queues[index].popleft() if queues[index] else longest.pop()
+            failures.update(processes[index].work(job) if processes else jobs.work(run, plan, job, progress))
+            done.append(job)
+
+    with progress.bar("sweeping", len(pending)) as show, ThreadPoolExecutor(count) as pool:
+        threads = [pool.submit(drain, index) for index in range(count)]
+        try:
+            while not all(thread.done() for thread in threads):
+                show(
+                    len(done), f"{len(done)} of {len(pending)} jobs" + f", {len(failures)} cells failed" * any(failures)
+                )
+                for thread in wait(threads, timeout=1, return_when=FIRST_EXCEPTION).done:
+                    thread.result()
+        finally:
+            progress.stop()
+            for process in processes:
+                process.dismiss()
+            pool.shutdown()
+            for process in processes:
+                process.close()
+    for thread in threads:
+        thread.result()
+    return failures
+
+
+def _dealt(pending: Sequence[Job], count: int) -> list[deque[Job]]:
+    """One unbroken run of jobs for each worker, which takes from the far end of another's when its own is done."""
+    cuts = [index * len(pending) // count for index in range(count + 1)]
+    return [deque(pending[start:stop]) for start, stop in pairwise(cuts)]
