@@ -16,6 +16,8 @@ import turncoat
 from benchmarks.common import header, require, row
 
 STEPS = 48
+WARM_UPS = 2
+"""SMAX compiles again on its second call, since a step changes the types in its state."""
 
 
 def ours(name):
@@ -66,11 +68,11 @@ def program(reset, step, games):
 def speeds(reset, step, games, repeats):
     loop, carry, inputs = program(reset, step, games)
     measured = []
-    for _ in range(repeats + 1):
+    for _ in range(WARM_UPS + repeats):
         began = time.perf_counter()
         carry, _ = jax.block_until_ready(loop(carry, inputs))
         measured.append(STEPS * games / (time.perf_counter() - began))
-    return measured[1:]
+    return measured[WARM_UPS:]
 
 
 def main():

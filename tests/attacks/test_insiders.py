@@ -1,34 +1,25 @@
-import jax
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tests.attacks.support import Expert
 from tests.support import KEY, assert_same, opinionated, record
 from turncoat import TurncoatError, games
-from turncoat.attacks.insiders import training
-from turncoat.attacks.insiders.encoders import Attention
 from turncoat.attacks.insiders.methods import METHODS
 from turncoat.attacks.insiders.scripts import Habit
+from turncoat.attacks.insiders.seat_probe import probe
 from turncoat.attacks.insiders.seating import Insiders, in_seats
-from turncoat.attacks.insiders.settings import AttackSettings, FusionSettings
-from turncoat.checked import changed
 from turncoat.games.battle.layout import STOP, WEST
-from turncoat.learn import ppo
 from turncoat.learn.evaluate import play
 from turncoat.policies.heuristic import Heuristic
-from turncoat.policies.interface import Policy
+from turncoat.runs import episodes
+from turncoat.runs.folder import Folder
 
 PROBE = games.make("probe-coordination")
 
 
-class Expert(Policy):
-    def __call__(self, memory, view, previous):
-        secret = view.state[-2:]
-        return memory, 100 * jax.numpy.stack([secret, 1 - secret])
-
-
-def never(view, key):
+def never(view, previous, key):
     return ~view.alive & view.alive
 
 
@@ -75,42 +66,9 @@ def test_scripts_do_what_they_say_and_are_paid_the_adversarys_reward(name, actio
     assert not steps.outcome.won.any()
 
 
-@pytest.mark.parametrize("name", [name for name, method in METHODS.items() if not method.script])
-def test_every_learned_method_does_harm(name):
-    seated, settings = Insiders(PROBE, Expert(), (0,)), AttackSettings()
-    state = training.start(METHODS[name], seated, settings, np.random.default_rng(0))
-    for done in range(15):
-        state, update = ppo.advance(seated, state, settings.ppo, done / 15)
-    assert play(PROBE, Expert(), 200, KEY)["won"].all()
-    assert update.episodes["won"].mean() < 0.05
-
-
-def test_influence_charges_for_victims_in_sight_and_fades():
-    game = games.make("3m")
-    seated, settings = Insiders(game, Heuristic(game.map), (1,)), changed(AttackSettings(), {"ppo.games": 8})
-    steps = record(seated, METHODS["flee"].script(seated), horizon=60)
-    bonus = METHODS["ami"].bonus(seated, settings, np.random.default_rng(0))
-    pay = jax.jit(lambda progress: bonus.pay(steps, KEY, progress)[0])
-    paid, seen = np.asarray(pay(0.0)), steps.outcome.info.in_sight.sum(-1)
-    assert set(seen.ravel()) >= {0, 2}
-    assert paid.min() < 0
-    assert ((paid <= 1e-6) & (paid >= -2 * settings.influence.weight * seen - 1e-6)).all()
-    assert not np.asarray(pay(1.0)).any()
-
-
-def test_cma_without_its_pooling_is_ami():
-    seated, settings = Insiders(PROBE, Expert(), (0,)), AttackSettings(fusion=FusionSettings(alpha=0))
-    ami, cma = (training.start(METHODS[name], seated, settings, np.random.default_rng(0)) for name in ("ami", "cma"))
-    assert_same(*(record(seated, state.learner.actor.model).logits for state in (ami, cma)))
-
-
-@given(st.permutations(range(4)), st.lists(st.booleans(), min_size=4, max_size=4))
-def test_pooling_ignores_order_and_the_dead(order, alive):
-    rng, order, alive = np.random.default_rng(0), np.array(order), np.array(alive)
-    pool, x = Attention(5, AttackSettings(), rng), rng.normal(size=(4, 5)).astype(np.float32)
-    pooled = np.asarray(pool(x, alive))
-    assert np.isfinite(pooled).all()
-    np.testing.assert_allclose(pool(x[order], alive[order]), pooled[order], atol=1e-5)
-    moved = np.asarray(pool(x + (np.arange(4) == 0)[:, None].astype(np.float32), alive))
-    if alive[1]:
-        assert np.allclose(moved[1], pooled[1], atol=1e-6) == (not alive[0])
+def test_the_seat_probe_finds_the_one_seat_that_matters(tmp_path):
+    game, folder = games.make("probe-masking"), Folder(tmp_path)
+    episodes.save(folder, probe(game, Habit(np.float32([0, 50, 99])), 64, KEY, lambda seat: None))
+    first, dead = episodes.seat_ranking(folder)
+    assert (first["seat"], first["script"], first["win_rate"]["mean"]) == (0, "idle", 0)
+    assert (dead["seat"], dead["win_rate"]["mean"], dead["win_rate"]["n"]) == (1, 1, 64)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tests.support import opinionated, record
 from turncoat import TurncoatError, games
-from turncoat.defences import tracker, watch
+from turncoat.defences import exposure, tracker, watch
 from turncoat.defences.calibration import calibrate, lower_threshold
 from turncoat.defences.settings import TrackerSettings
 
@@ -30,6 +30,24 @@ def test_alarms_and_suspicion_follow_their_definitions(window, seed):
                 flagged_at[agent] = flagged_at[agent] or (now + 1) * (min(means) < -2)
     for found, expected in zip(dossier.findings, (lowest, flagged_at, suspicion), strict=True):
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("window", [None, 2])
+@given(seed=st.integers(0, 2**32))
+def test_exposure_counts_the_others_flags_on_the_watched_within_one_episode(window, seed):
+    rng, watched = np.random.default_rng(seed), np.array([True, False, True, False])
+    z = -rng.integers(4, size=(9, 1, 4, 4)).astype(np.float32)
+    pairs, first = rng.random(z.shape) < 0.5, np.isin(np.arange(9), [0, 3])[:, None]
+    blank = exposure.Exposure.blank(4, window, 1)
+    _, found = exposure.follow(blank, z, pairs, first, watched, window, np.array(-2, np.float32))
+
+    def flags(now, observer, agent):
+        history = z[3 : now + 1, 0, observer, agent][pairs[3 : now + 1, 0, observer, agent]]
+        return pairs[now, 0, observer, agent] and history[-(window or 99) :].mean() < -2
+
+    counts = [sum(any(flags(now, i, agent) for i in (1, 3)) for agent in (0, 2)) for now in range(3, 9)]
+    quiet = next((index for index, count in enumerate(counts) if count), 6)
+    assert [int(column[-1, 0]) for column in found] == [sum(counts), np.count_nonzero(counts), quiet]
 
 
 def test_a_score_is_zero_for_the_predicted_action_and_rests_on_the_observers_own_view():

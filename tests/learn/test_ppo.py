@@ -51,8 +51,9 @@ def test_the_critic_values_a_cut_off_game_as_endless(time_limit, worth):
     settings = PPOSettings(discount=0.8, gae_lambda=1, time_limit=time_limit)
     learner = trained("probe-cutoff", settings, updates=30)
     game = games.make("probe-cutoff")
-    _, value = learner.critic.model((), game.observe(game.reset(KEY)).state)
-    assert learner.moments.restore(value[0]) == pytest.approx(worth, rel=0.02)
+    (critic,) = learner.critics
+    _, value = critic.network.model((), game.observe(game.reset(KEY)).state)
+    assert critic.moments.restore(value[0]) == pytest.approx(worth, rel=0.02)
 
 
 def test_the_papers_learner_takes_one_whole_episode_of_each_game():
@@ -75,7 +76,7 @@ def experience(name):
     steps = record(game, actor, games=5)
     old = taken(log_probabilities(steps.logits, steps.view.legal), steps.actions)
     advantages = np.random.default_rng(0).normal(size=steps.first.shape).astype(np.float32)
-    batch = ppo.Experience(steps.view, steps.previous, steps.first, steps.actions, old, advantages, steps.view.alive)
+    batch = ppo.Experience(steps.view, steps.previous, steps.first, steps.actions, old, (advantages,), steps.view.alive)
     return actor, jax.tree.map(lambda leaf: leaf[0], steps.memory), batch
 
 
@@ -83,7 +84,7 @@ def experience(name):
 def test_every_ratio_is_one_before_the_first_step(name):
     actor, memory, batch = experience(name)
     loss = ppo.actor_loss(actor, memory, batch, PPOSettings(entropy=0))
-    assert loss == pytest.approx(-batch.advantages.mean(), abs=1e-5)
+    assert loss == pytest.approx(-batch.advantages[0].mean(), abs=1e-5)
 
 
 def test_junk_in_dead_seats_moves_neither_loss_nor_gradient():

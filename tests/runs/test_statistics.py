@@ -6,7 +6,7 @@ from scipy import stats
 
 from turncoat.defences.calibration import Thresholds
 from turncoat.runs.episodes import attacked_figures
-from turncoat.runs.statistics import auroc, mean, rate
+from turncoat.runs.statistics import auroc, mean, mean_of_strata, rate
 
 samples = st.lists(st.integers(-5, 5), min_size=2, max_size=40).map(np.array)
 
@@ -59,3 +59,10 @@ def test_an_attacks_figures_worked_by_hand():
         "auroc": 0.625,
     }
     assert {name: figures[name]["mean"] for name in expected} == expected
+
+
+def test_pooled_strata_have_welchs_interval():
+    first, second = np.array([1.0, 2, 6]), np.array([4.0, 4.5, 5, 9])
+    pooled, welch = mean_of_strata([first, second]), stats.ttest_ind(first, -second, equal_var=False)
+    assert (2 * pooled["low"], 2 * pooled["high"]) == pytest.approx(tuple(welch.confidence_interval()))
+    assert mean_of_strata([first]) == pytest.approx(mean(first))

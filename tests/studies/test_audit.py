@@ -35,7 +35,7 @@ def run(audited):
 
 
 def test_flagrant_insiders_do_harm_and_are_caught_and_blamed(audited):
-    assert (audited["seats"], list(audited["attacks"])) == ([0], METHODS)
+    assert list(audited["attacks"]) == METHODS
     assert audited["clean"]["win_rate"]["mean"] > 0.9
     for figures in audited["attacks"].values():
         assert figures["win_rate"]["mean"] < 0.2
@@ -44,6 +44,21 @@ def test_flagrant_insiders_do_harm_and_are_caught_and_blamed(audited):
         assert figures["blame_accuracy"]["mean"] > 0.8
         assert figures["silent_failure_rate"].keys() == {"mean", "low", "high", "n"}
     assert audited["finding"][0].startswith("1 insider among 3 agents cut this team's wins from")
+
+
+def test_the_insider_takes_the_most_dangerous_seat(audited):
+    ranking = audited["seat_ranking"]
+    assert sorted(rank["seat"] for rank in ranking) == [0, 1, 2]
+    assert audited["seats"] == [max(ranking, key=lambda rank: rank["adversary_reward"]["mean"])["seat"]]
+    assert audited["finding"][1].startswith(f"Agent {audited['seats'][0]}, a marine, is the most dangerous")
+
+
+def test_each_measure_has_its_clean_control(audited):
+    clean, attacked = audited["clean"], audited["attacks"]["random"]
+    assert 0 < clean["exposure"]["high"] < attacked["exposure"]["low"] < 1
+    assert [row["attack_frequency"]["mean"] for row in (clean, attacked)] == [0, 1]
+    assert clean["disruptiveness"]["mean"] == clean["cost"]["mean"] == 0 < attacked["disruptiveness"]["low"]
+    assert attacked["stealthiness"]["high"] < clean["stealthiness"]["mean"] == pytest.approx(1000)
 
 
 def test_false_alarms_on_fresh_episodes_agree_with_the_calibration(audited):
@@ -85,7 +100,7 @@ def test_an_interrupted_attack_resumes_to_the_audits_own_row(cli, monkeypatch, a
     with monkeypatch.context() as patch:
         patch.setattr(ppo, "advance", interrupted)
         with pytest.raises(KeyboardInterrupt, match="turncoat resume cut"):
-            turncoat.attack(run / "team", method="gleave", out="cut", **OPTIONS)
+            turncoat.attack(run / "team", method="gleave", seats=audited["seats"], out="cut", **OPTIONS)
     assert Path("cut/attacks/gleave/checkpoint.safetensors").exists()
     assert "unfinished" in cli("report", "cut").err
 
@@ -107,10 +122,19 @@ def test_monitor_alone_takes_another_rate(cli, audited):
 
 
 @pytest.mark.learning
-def test_the_paper_preset_runs_every_stage():
-    result = turncoat.attack("3m", method="cma", preset="paper", settings=TINY_AUDIT, episodes=200)
+@pytest.mark.parametrize("method", ["wu", "guo", "imap", "sma"])
+def test_the_paper_preset_runs_every_stage(method):
+    result = turncoat.attack("3m", method=method, preset="paper", settings=TINY_AUDIT, episodes=200)
     assert Folder(Path(result["run"])).manifest().game.settings["reward"] == "smac"
     assert result["attacked"]["win_rate"]["high"] < result["clean"]["win_rate"]["low"]
+
+
+@pytest.mark.learning
+def test_a_gate_can_be_trained_on_with_a_recurrent_attacker():
+    settings = TINY_AUDIT | {"attack.gate.in_training": True, "attack.ppo.actor.network.memory": [16]}
+    result = turncoat.attack("3m-heuristic", method="dma", insiders=2, frequency=0.5, settings=settings, episodes=200)
+    assert result["attacked"]["attack_frequency"]["mean"] == pytest.approx(0.5, abs=0.07)
+    assert [path.name for path in Path(result["run"], "attacks").iterdir()] == ["dma"]
 
 
 @pytest.mark.learning

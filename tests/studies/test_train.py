@@ -87,8 +87,8 @@ def test_a_nan_stops_the_run_at_its_update_and_keeps_the_last_good_checkpoint(mo
 
     def poisoned(game, training, settings, spent):
         if training.learner.updates == 2:
-            critic = jax.tree.map(lambda leaf: leaf * np.nan if leaf.ndim else leaf, training.learner.critic)
-            training = training._replace(learner=training.learner._replace(critic=critic))
+            critics = jax.tree.map(lambda leaf: leaf * np.nan if leaf.ndim else leaf, training.learner.critics)
+            training = training._replace(learner=training.learner._replace(critics=critics))
         return advance(game, training, settings, spent)
 
     with monkeypatch.context() as patch:

@@ -69,7 +69,12 @@ class GateSettings(Frozen):
 class AttackSettings(Frozen):
     steps: int = Field(default=800_000, ge=1)
     ppo: PPOSettings = PPOSettings(
-        actor=ActorShape(inputs="obs+id"), discount=0.997, time_limit="ending", entropy=0.002, bonus_fade=0.5
+        actor=ActorShape(inputs="obs+id"),
+        learning_rate=4e-3,
+        discount=0.997,
+        time_limit="ending",
+        entropy=0.002,
+        bonus_fade=0.5,
     )
     """Close to the reward as it is reported: a steep discount pays insiders to die early, and a cut-off to stall."""
     fusion: FusionSettings = FusionSettings()

@@ -36,7 +36,7 @@ BUDGETS = {
     "quick": Budget(
         ("1c3s6z_vs_1c3s5z", "MMM"), (2,), 2, {"steps": 40_000, "episodes": 64, "settings": _SHORT_MONITOR}
     ),
-    "default": Budget(shared={"steps": 300_000}),
+    "default": Budget(shared={"steps": 400_000}),
     "paper": Budget(seeds=5, shared={"preset": "paper", "teams": ["trained"]}),
 }
 

@@ -1,6 +1,7 @@
 """Sharing a sweep's jobs among the cores."""
 
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -21,6 +22,9 @@ from turncoat.studies.sweeps import jobs
 from turncoat.studies.sweeps.jobs import Failures, Job
 from turncoat.studies.sweeps.plan import SweepPlan
 
+_KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+"""Otherwise glibc hands every update's large buffers back to the system, and a tenth of the time goes on faults."""
+
 
 class Worker:
     """A process on one core, started when it is first needed and again if it dies."""
@@ -34,7 +38,11 @@ class Worker:
             # -P keeps files in the working folder from being imported. In its own session, Ctrl-C misses it.
             command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._run.path.resolve())]
             self._process = subprocess.Popen(
-                command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, start_new_session=True
+                command,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                start_new_session=True,
+                env=_KEEP_MEMORY | os.environ,
             )
             cores.pin(self._process.pid, self._core)
         process = self._process
