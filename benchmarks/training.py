@@ -9,6 +9,8 @@ from benchmarks.common import header, percent, require, row, timed, timed_comman
 
 WIN_RATE = 0.95
 TIMED_UPDATES = 3
+WARM_UPS = 2
+"""The peer compiles again on its second update."""
 
 
 def peer_settings():
@@ -31,16 +33,16 @@ def our_pace(name):
 
     game, settings, rng = turncoat.games.make(name), peer_settings(), np.random.default_rng(0)
     training, times = ppo.start(game, Actor(game.spec, settings.actor, rng), settings, rng), []
-    for _ in range(TIMED_UPDATES + 1):
+    for _ in range(WARM_UPS + TIMED_UPDATES):
         training, update = ppo.advance(game, training, settings, 0)
         times.append(time.perf_counter())
-    return [update.steps / (after - before) for before, after in pairwise(times)]
+    return [update.steps / (after - before) for before, after in pairwise(times[WARM_UPS - 1 :])]
 
 
 def peer_pace(name):
     from benchmarks.peer_mappo import updates
 
-    marks = islice(updates(name, seed=0), TIMED_UPDATES + 1)
+    marks = islice(updates(name, seed=0), WARM_UPS - 1, WARM_UPS + TIMED_UPDATES)
     return [(after[1] - before[1]) / (after[0] - before[0]) for before, after in pairwise(marks)]
 
 

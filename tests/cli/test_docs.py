@@ -1,12 +1,16 @@
-"""Every command and Python example in the manual runs, at a tiny size."""
+"""The README's commands and the manual's examples run, at a tiny size."""
 
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import turncoat
 from tests.support import TINY_AUDIT
+from turncoat.attacks.insiders.methods import METHODS
+from turncoat.studies.sweeps import planning, study
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,6 +45,27 @@ def test_the_readmes_commands_run(cli):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!http)([^)#]*)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_studies_of_the_manual_can_be_planned():
+    first, second = (
+        planning.plan(study.grids(tomllib.loads(block)), Path(), 0, title="")[0]
+        for block in blocks(ROOT / "docs" / "sweeps.md", "toml")
+    )
+    assert (len(first.rows), len(second.rows)) == (2 * 2 * 2 * 5, 4 + 3 * 3)
+
+
+def test_an_attack_from_outside_is_swept_beside_the_others_in_under_40_lines(monkeypatch):
+    (example,) = blocks(ROOT / "docs" / "attacks.md", "python")
+    assert len(example.splitlines()) < 40
+    monkeypatch.setitem(METHODS, "mimic", None)
+    names, sweep = {}, turncoat.sweep
+    small = {"monitor.steps": 20_000, "monitor.calibration_episodes": 100}
+    monkeypatch.setattr(turncoat, "sweep", lambda study: sweep(study | {"settings": small}))
+    exec(example, names)
+    rows = {row["method"]: row["figures"] for row in names["result"]["rows"]}
+    assert list(rows) == ["clean", "flee", "gleave", "mimic"]
+    assert rows["mimic"]["exposure"]["mean"] < rows["gleave"]["exposure"]["mean"]
 
 
 def test_the_simulators_example_runs():
