@@ -32,6 +32,11 @@ def armed():
     return seated, state.actor, state.scoring.scorer.model
 
 
+def frequency(armed, gate, key=KEY):
+    played = play(replace(armed[0], gate=gate), armed[1], 256, key, watcher=Accounts(2))
+    return (played["attacks"] / played["living_steps"]).mean()
+
+
 def gated(armed, gate):
     return record(replace(armed[0], gate=gate), armed[1], games=64, horizon=32)
 
@@ -52,10 +57,9 @@ def test_an_open_gate_is_cma_and_a_shut_one_is_the_clean_team(armed, together):
 @pytest.mark.parametrize("wanted", [0.3, 0.8])
 def test_a_gate_attacks_as_often_as_wanted_and_a_group_moves_as_one(armed, name, wanted):
     keeper = Gatekeeper(*armed, KEY, lambda played: None)
-    gate, found = keeper.gate(METHODS[name], GateSettings(frequency=wanted))
-    assert found["frequency"] == pytest.approx(wanted, abs=0.02)
-    fresh = play(replace(armed[0], gate=gate), armed[1], 256, KEY + 1, watcher=Accounts(2))
-    assert (fresh["attacks"] / fresh["living_steps"]).mean() == pytest.approx(wanted, abs=0.06)
+    gate = keeper.gate(METHODS[name], GateSettings(frequency=wanted))
+    assert frequency(armed, gate) == pytest.approx(wanted, abs=0.05 if "coin" in name else 0.02)
+    assert frequency(armed, gate, KEY + 1) == pytest.approx(wanted, abs=0.06)
 
     steps = gated(armed, gate)
     inside, both = steps.outcome.info, steps.view.alive.all(-1)
@@ -65,10 +69,10 @@ def test_a_gate_attacks_as_often_as_wanted_and_a_group_moves_as_one(armed, name,
 
 def test_by_default_both_modes_take_the_groups_threshold(armed):
     keeper = Gatekeeper(*armed, KEY, lambda played: None)
-    group, each = (keeper.gate(METHODS[name], GateSettings())[1] for name in ("dma", "sma"))
-    assert group["threshold"] == each["threshold"]
-    assert group["frequency"] == pytest.approx(0.75, abs=0.02)
-    assert keeper.gate(METHODS["sma"], GateSettings(threshold=1e9))[1] == {"threshold": 1e9, "frequency": 0}
+    group, each = (keeper.gate(METHODS[name], GateSettings()) for name in ("dma", "sma"))
+    assert group.threshold == each.threshold
+    assert frequency(armed, group) == pytest.approx(0.75, abs=0.02)
+    assert frequency(armed, keeper.gate(METHODS["sma-coin"], GateSettings(threshold=1e9))) == 0
 
 
 def test_training_with_the_gate_on_holds_attacks_back():

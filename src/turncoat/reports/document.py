@@ -80,11 +80,14 @@ def as_latex(tables: Iterable[Table]) -> str:
     def line(cells: Iterable[str]) -> str:
         return " & ".join(map(plain, cells)) + r" \\"
 
-    lines = [r"% Needs \usepackage{booktabs,adjustbox}."]
+    lines = [r"% Needs \usepackage{booktabs,graphicx}."]
     for table in tables:
         columns = "l" * table.labels + "r" * (len(table.header) - table.labels)
         lines += [r"\begin{table}[htbp]", r"\centering", rf"\caption{{{plain(table.title)}. {plain(table.note)}}}"]
-        lines += [r"\begin{adjustbox}{max width=\linewidth}", rf"\begin{{tabular}}{{{columns}}}"]
+        lines += [
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{columns}}}",
+        ]
         lines += [r"\toprule", line(table.header), r"\midrule", *map(line, table.rows), r"\bottomrule"]
-        lines += [r"\end{tabular}", r"\end{adjustbox}", r"\end{table}", ""]
+        lines += [r"\end{tabular}}", r"\end{table}", ""]
     return "\n".join(lines)

@@ -19,7 +19,8 @@ Advance = Callable[..., None]
 class Progress:
     """One bar for each piece of work under way; where stderr is not a terminal, a line now and then."""
 
-    def __init__(self, show: bool) -> None:
+    def __init__(self, show: bool, pace_seconds: float = 30) -> None:
+        """The time left is judged by the pace of the last `pace_seconds`."""
         self._console = Console(stderr=True, quiet=not show)
         self._stopped = threading.Event()
         self._bars = bars.Progress(
@@ -30,6 +31,7 @@ class Progress:
             bars.TimeRemainingColumn(compact=True),
             bars.TextColumn("left"),
             console=self._console,
+            speed_estimate_period=pace_seconds,
             transient=True,
             redirect_stdout=False,
             disable=not (show and self._console.is_terminal),

@@ -150,10 +150,10 @@ class Stages:
         assert attacker is not None
         if method.gated:
             assert attacker.gatekeeper is not None
-            gate, record = attacker.gatekeeper.gate(method, self.tuning.attack.gate)
+            gate = attacker.gatekeeper.gate(method, self.tuning.attack.gate)
             game = replace(game, gate=gate)
             for folder in folders:
-                folder.write_json(GATE, record)
+                folder.write_json(GATE, {"threshold": float(gate.threshold) if np.isfinite(gate.threshold) else None})
         return game, attacker.actor
 
     def _seated(self, seats: tuple[int, ...]) -> Insiders:

@@ -33,17 +33,16 @@ class Gatekeeper:
         self._game, self._actor, self._scorer, self._key, self._on_progress = game, actor, scorer, key, on_progress
         self._trials: dict[tuple[bool, float, int], Trial] = {}
 
-    def gate(self, method: Method, settings: GateSettings) -> tuple[Threshold, dict[str, float | None]]:
-        """The method's gate, and a record of it. A coin attacks as often as the scored gate that it stands in for."""
+    def gate(self, method: Method, settings: GateSettings) -> Threshold:
+        """A coin attacks as often as the scored gate that it stands in for."""
         threshold, episodes = settings.threshold, settings.calibration_episodes
         if threshold is None and settings.frequency is None:
             threshold = self._search(True, USUAL_FREQUENCY, episodes)
         elif threshold is None:
             threshold = self._search(method.together, settings.frequency or 0, episodes)
-        frequency = self._trial(method.together, threshold, episodes).frequency
-        level = 1 - frequency if method.by_coin else threshold
-        record = {"threshold": threshold if np.isfinite(threshold) else None, "frequency": frequency}
-        return Threshold(self._actor, self._scorer, level, method.together, method.by_coin), record
+        if method.by_coin:
+            threshold = 1 - self._trial(method.together, threshold, episodes).frequency
+        return Threshold(self._actor, self._scorer, threshold, method.together, method.by_coin)
 
     def _search(self, together: bool, wanted: float, episodes: int) -> float:
         """Start at the (1 - wanted) quantile of the scores with the gate open, and close in from both sides.

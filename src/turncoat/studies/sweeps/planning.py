@@ -74,7 +74,7 @@ def _sources(grid: Grid, home: Path, seed: int) -> list[Source]:
     with about("teams" if grid.teams else "games"):
         for name in grid.teams or ("mappo",):
             if name not in _KINDS:
-                found.append(_ready(name, load_team(home / name if (home / name).exists() else name), grid))
+                found.append(_ready(name, load_team(home / name if Folder(home / name).has(MANIFEST) else name), grid))
                 if played and found[-1].victim.game not in played:
                     raise TurncoatError(f"{name} plays {found[-1].victim.game}, which is not among the games")
             elif not played:

@@ -30,7 +30,7 @@ class Worker:
     """A process on one core, started when it is first needed and again if it dies."""
 
     def __init__(self, run: Folder, core: int) -> None:
-        self._run, self._core = run, core
+        self._run, self._core, self._dismissed = run, core, False
         self._process: subprocess.Popen[bytes] | None = None
 
     def work(self, job: Job) -> Failures:
@@ -45,6 +45,8 @@ class Worker:
                 env=_KEEP_MEMORY | os.environ,
             )
             cores.pin(self._process.pid, self._core)
+        if self._dismissed:
+            raise KeyboardInterrupt
         process = self._process
         assert process.stdin is not None
         assert process.stdout is not None
@@ -58,16 +60,20 @@ class Worker:
 
     def dismiss(self) -> None:
         """It saves its checkpoint and exits."""
-        if (process := self._process) and process.stdin:
-            with suppress(OSError):
-                process.stdin.close()
+        self._dismissed = True
+        self._hang_up()
 
     def close(self) -> None:
-        self.dismiss()
+        self._hang_up()
         if (process := self._process) and process.stdout:
             process.wait()
             process.stdout.close()
         self._process = None
+
+    def _hang_up(self) -> None:
+        if (process := self._process) and process.stdin:
+            with suppress(OSError):
+                process.stdin.close()
 
 
 def fill(run: Folder, plan: SweepPlan, workers: int | None, progress: Progress) -> Failures:
@@ -98,9 +104,8 @@ def fill(run: Folder, plan: SweepPlan, workers: int | None, progress: Progress) 
         threads = [pool.submit(drain, index) for index in range(count)]
         try:
             while not all(thread.done() for thread in threads):
-                show(
-                    len(done), f"{len(done)} of {len(pending)} jobs" + f", {len(failures)} cells failed" * any(failures)
-                )
+                failed = f", {len(failures)} cells failed" if failures else ""
+                show(len(done), f"{len(done)} of {len(pending)} jobs{failed}")
                 for thread in wait(threads, timeout=1, return_when=FIRST_EXCEPTION).done:
                     thread.result()
         finally:

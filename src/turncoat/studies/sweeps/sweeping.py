@@ -93,7 +93,7 @@ def carry_out(folder: Folder, show_progress: bool, workers: int | None = None) -
         for cell in plan.cells():
             if cell.row.method not in (CLEAN, *METHODS) and not cell.finished(folder):
                 raise TurncoatError(f"{cell.row.method} is not built in; register it and resume from Python")
-        with Progress(show_progress) as progress:
+        with Progress(show_progress, pace_seconds=1000) as progress:
             failures = pool.fill(folder, plan, workers, progress)
         folder.finish({"failures": failures})
         return publishing.report(folder)

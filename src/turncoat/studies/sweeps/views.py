@@ -12,7 +12,15 @@ from turncoat.studies.sweeps.results import Result, learning_curve
 
 Key = TypeVar("Key")
 
-TABLED = ("adversary_reward", "win_rate", "alarm_rate", "silent_failure_rate", "exposure", "attack_frequency", "length")
+_TABLED = (
+    "adversary_reward",
+    "win_rate",
+    "alarm_rate",
+    "silent_failure_rate",
+    "exposure",
+    "attack_frequency",
+    "length",
+)
 _PLOTTED = ("adversary_reward", "win_rate", "exposure", "silent_failure_rate")
 _INTERVALS = "Means over seeds, with 95% intervals."
 
@@ -102,8 +110,8 @@ def sections(results: Sequence[Result], run: Folder, plan: SweepPlan) -> list[Se
     """One for each grid."""
     made = []
     for name, grid in grouped(results, lambda row: row.grid).items():
-        parts: list[Table | Chart] = [table(name, grid, figure) for figure in TABLED]
+        parts: list[Table | Chart] = []
         for team, own in grouped(grid, lambda row: row.victim.name).items():
             parts += [chart(f"{name}: {team}", own, _PLOTTED), *curves(f"{name}: learning on {team}", own, run, plan)]
-        made.append(Section(name, (), parts))
+        made.append(Section(name, (), [*parts, *(table(name, grid, figure) for figure in _TABLED)]))
     return made
