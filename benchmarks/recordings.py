@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import h5py
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -42,6 +41,8 @@ class Recordings(NamedTuple):
 
 
 def load(path, game, episodes=slice(None)):
+    import h5py  # It is optional.
+
     with h5py.File(path) as file:
         data = {name: np.swapaxes(file[name][episodes], 0, 1) for name in file}
     state, seen, actions = data["state"], data["filled"][..., 0] > 0, data["actions"][..., 0].astype(np.int32)

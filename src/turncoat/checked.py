@@ -1,7 +1,7 @@
 """Settings that are checked when they are built, with one-line errors."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -14,10 +14,7 @@ class Frozen(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-Model = TypeVar("Model", bound=Frozen)
-
-
-def checked(model: type[Model], values: Any) -> Model:
+def checked[Model: Frozen](model: type[Model], values: Any) -> Model:
     try:
         return model.model_validate(values)
     except ValidationError as error:
@@ -29,7 +26,7 @@ def checked(model: type[Model], values: Any) -> Model:
         raise TurncoatError(f"{'.'.join(map(str, problem['loc']))}: {reason[0].lower()}{reason[1:]}{given}") from None
 
 
-def changed(settings: Model, changes: Mapping[str, Any]) -> Model:
+def changed[Model: Frozen](settings: Model, changes: Mapping[str, Any]) -> Model:
     """`settings` with new values, named by dotted paths such as `actor.network.before`."""
     values = settings.model_dump()
     places = _places(values)

@@ -5,9 +5,6 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from pathlib import Path
 from shlex import quote
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class TurncoatError(Exception):
@@ -38,7 +35,7 @@ def about(subject: str | None) -> Iterator[None]:
         raise TurncoatError(f"{subject}: {error}" if subject else str(error)) from None
 
 
-def look_up(what: str, name: str, table: Mapping[str, T]) -> T:
+def look_up[T](what: str, name: str, table: Mapping[str, T]) -> T:
     if name not in table:
         raise unknown(what, name, table)
     return table[name]

@@ -15,6 +15,7 @@ GAME = turncoat.games.make("3m")
 
 
 def test_recorded_states_give_the_recorded_observations_and_nearly_the_next_state(data):
+    pytest.importorskip("h5py")
     real = recordings.load(data / "episodes" / "3m.h5", GAME, slice(1000, 1200))
     view, units, outcome = jax.device_get(recordings.shadow(GAME, real, KEY))
     np.testing.assert_allclose(view.obs[real.seen], real.view.obs[real.seen], atol=1e-6)
@@ -44,6 +45,7 @@ def test_real_teams_win_four_in_five_on_average(data):
 
 @pytest.mark.learning
 def test_a_clone_of_the_recorded_team_wins_as_often_as_it_did(data):
+    pytest.importorskip("h5py")
     real = recordings.load(data / "episodes" / "3m.h5", GAME)
     won = play(GAME, recordings.clone(GAME, real, seed=0), 1000, KEY)["won"]
     assert won.mean() == pytest.approx(real.won.mean(), abs=0.1)

@@ -44,7 +44,7 @@ def settings(pairs: list[str] | None) -> dict[str, Any]:
             raise TurncoatError(f"--set takes KEY=VALUE, not {pair!r}")
         try:
             parsed[key.strip()] = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             parsed[key.strip()] = text.strip()
     return parsed
 

@@ -24,7 +24,7 @@ class Exposure(NamedTuple):
     findings: Flags
 
     @classmethod
-    def blank(cls, agents: int, window: int | None, *leading: int) -> "Exposure":
+    def blank(cls, agents: int, window: int | None, *leading: int) -> Exposure:
         return cls(Window.blank(agents, window, *leading), Flags(*[np.zeros(leading, np.int32)] * 3))
 
 

@@ -36,7 +36,7 @@ class Conduct(NamedTuple):
     """[time, game]"""
 
     @classmethod
-    def of(cls, steps: Steps) -> "Conduct":
+    def of(cls, steps: Steps) -> Conduct:
         inside = steps.outcome.info
         if isinstance(inside, Inside):
             return cls(inside.obs, inside.alive, inside.executed, steps.first)

@@ -1,7 +1,7 @@
 """The mean of each pair's latest scores, carried through episodes."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -10,8 +10,6 @@ from jax import Array
 
 from turncoat.policies.networks import cleared
 
-State = TypeVar("State")
-
 
 class Window(NamedTuple):
     sums: Any
@@ -19,17 +17,17 @@ class Window(NamedTuple):
     counts: Any
 
     @classmethod
-    def blank(cls, agents: int, size: int | None, *leading: int) -> "Window":
+    def blank(cls, agents: int, size: int | None, *leading: int) -> Window:
         return cls(*(np.zeros((*leading, *shape, agents, agents), np.float32) for shape in ((size or 1,), ())))
 
-    def slid(self, z: Array, reported: Array, size: int | None) -> tuple["Window", Array]:
+    def slid(self, z: Array, reported: Array, size: int | None) -> tuple[Window, Array]:
         """Take in one step's scores `z` [observer, agent], of which only the `reported` count, and give the means."""
         entered = jnp.concatenate([z[None], self.sums[:-1]]) if size else self.sums + z
         window = Window(jnp.where(reported, entered, self.sums), self.counts + reported)
         return window, window.sums.sum(0) / jnp.clip(window.counts, 1, size)
 
 
-def each_step(
+def each_step[State](
     update: Callable[[Any, Array, Array], Any], state: State, z: Array, reported: Array, first: Array
 ) -> tuple[State, Any]:
     """Run one game's `update` over [time, game], from zeros in each episode. Gives every state's `findings` too."""

@@ -15,7 +15,7 @@ def names() -> list[str]:
     return [*MAPS, *PROBES]
 
 
-def make(name: str, **settings: Any) -> "Game":
+def make(name: str, **settings: Any) -> Game:
     """The game called `name`. Battles take `reward` ("signed" or "smac") and `enemy_order`."""
     if name not in names():
         raise unknown("game", name, names())

@@ -1,7 +1,7 @@
 """Minibatch gradient descent over recorded sequences, for every network that learns."""
 
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import equinox as eqx
 import jax
@@ -12,18 +12,17 @@ from jax import Array
 
 from turncoat.learn.settings import Batching
 
-Model = TypeVar("Model")
 _ADAM = optax.scale_by_adam(eps=1e-5)
 
 
-class Trainable(eqx.Module, Generic[Model]):
+class Trainable[Model](eqx.Module):
     """A model with its optimiser's state."""
 
     model: Model
     adam: optax.OptState
 
 
-def trainable(model: Model) -> Trainable[Model]:
+def trainable[Model](model: Model) -> Trainable[Model]:
     shapes = jax.eval_shape(_ADAM.init, model)
     return Trainable(model, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
 
@@ -45,7 +44,7 @@ def shuffled(settings: Batching, key: Array) -> Array:
     return order.reshape(settings.epochs * settings.minibatches, -1)
 
 
-def descend(
+def descend[Model](
     learner: Trainable[Model],
     loss: Callable[[Model, Any, Any], Array],
     memory: Any,

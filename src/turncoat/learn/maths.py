@@ -73,10 +73,10 @@ class Moments(NamedTuple):
     square: Any
 
     @classmethod
-    def empty(cls) -> "Moments":
+    def empty(cls) -> Moments:
         return cls(*(np.array(value, np.float32) for value in (0, 0, 1)))
 
-    def updated(self, values: Array, mask: Array, keep: float = 1) -> "Moments":
+    def updated(self, values: Array, mask: Array, keep: float = 1) -> Moments:
         """Take in a batch, first multiplying the weight of the past by `keep`."""
         weight = keep * self.weight + mask.sum()
         share = mask.sum() / jnp.maximum(weight, 1)

@@ -28,7 +28,7 @@ def read_state_dict(path: Path) -> dict[str, np.ndarray]:
                 _refuse_oversize(sum(member.file_size for member in archive.infolist()))
         with warnings.catch_warnings(action="ignore"):
             loaded = torch.load(path, map_location="cpu", weights_only=True)
-    except (TurncoatError, PermissionError):
+    except TurncoatError, PermissionError:
         raise
     except Exception as error:  # A damaged file surfaces as any of a dozen types.
         if isinstance(error, pickle.UnpicklingError) and "global" in str(error).lower():

@@ -1,6 +1,6 @@
 """Pytrees of arrays as safetensors files, which hold numbers and nothing that can run."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import numpy as np
@@ -9,8 +9,6 @@ from safetensors.numpy import save
 
 from turncoat.errors import TurncoatError
 from turncoat.runs.folder import Folder
-
-Tree = TypeVar("Tree")
 
 
 def _named(tree: Any) -> dict[str, Any]:
@@ -23,7 +21,7 @@ def to_bytes(tree: Any, note: str | None = None) -> bytes:
     return save(arrays, {"note": note} if note else None)
 
 
-def load(folder: Folder, name: str, like: Tree) -> tuple[Tree, str]:
+def load[Tree](folder: Folder, name: str, like: Tree) -> tuple[Tree, str]:
     """The tree that was saved, which must have the names, shapes and types of `like`, and its note."""
     expected = _named(like)
     with folder.reading(name) as path:

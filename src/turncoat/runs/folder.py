@@ -28,7 +28,7 @@ _LOCK = ".lock"
 class Folder:
     path: Path
 
-    def __truediv__(self, name: str) -> "Folder":
+    def __truediv__(self, name: str) -> Folder:
         return Folder(self.path / name)
 
     def has(self, name: str) -> bool:

@@ -24,10 +24,10 @@ class GameRecord(Frozen):
     settings: dict[str, str] = Field(default_factory=dict)
 
     @classmethod
-    def of(cls, game: "Game") -> "GameRecord":
+    def of(cls, game: Game) -> GameRecord:
         return cls(name=game.spec.name, version=game.spec.version, settings=game.settings)
 
-    def make(self) -> "Game":
+    def make(self) -> Game:
         game = games.make(self.name, **self.settings)
         if game.spec.version != self.version:
             raise TurncoatError(

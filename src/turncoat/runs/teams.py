@@ -39,7 +39,7 @@ class Team:
     def sha256(self) -> str | None:
         return hashlib.sha256(arrays.to_bytes(self.actor)).hexdigest() if self.actor else None
 
-    def acting(self, greedy: bool | None) -> "Team":
+    def acting(self, greedy: bool | None) -> Team:
         return self if greedy is None else replace(self, greedy=greedy)
 
     def manifest(self, kind: Kind, **fields: object) -> Manifest:

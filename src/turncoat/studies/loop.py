@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,6 @@ from turncoat.studies.progress import Progress
 CHECKPOINT = "checkpoint.safetensors"
 RECENT_EPISODES = 1000
 _SECONDS_BETWEEN_CHECKPOINTS = 10
-
-State = TypeVar("State")
 
 
 class Ledger(Frozen):
@@ -46,7 +44,7 @@ class Ledger(Frozen):
         return "0" not in self.recent or (rate(self.recent_wins)["low"] or 0) >= win_rate
 
 
-def run_training(
+def run_training[State](
     folder: Folder,
     state: State,
     advance: Callable[[State, float], tuple[State, Update]],

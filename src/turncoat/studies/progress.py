@@ -37,7 +37,7 @@ class Progress:
             disable=not (show and self._console.is_terminal),
         )
 
-    def __enter__(self) -> "Progress":
+    def __enter__(self) -> Progress:
         self._bars.start()
         return self
 

@@ -30,7 +30,7 @@ class Replay(NamedTuple):
     cursor: Any
     filled: Any
 
-    def entered(self, inputs: Array, gains: Array, wanted: Array) -> "Replay":
+    def entered(self, inputs: Array, gains: Array, wanted: Array) -> Replay:
         size, rank, count = len(self.gains), jnp.cumsum(wanted) - 1, wanted.sum()
         places = jnp.where(wanted & (rank >= count - size), (self.cursor + rank) % size, size)
         return Replay(

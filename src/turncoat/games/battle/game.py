@@ -35,7 +35,7 @@ class Battle(Game):
     rules: Rules = eqx.field(static=True, default=Rules())
 
     @classmethod
-    def with_settings(cls, battle: Map, settings: Mapping[str, Any]) -> "Battle":
+    def with_settings(cls, battle: Map, settings: Mapping[str, Any]) -> Battle:
         return cls(battle, changed(Rules(), settings))
 
     @property

@@ -71,7 +71,7 @@ class SweepPlan(Frozen):
         return self
 
     @classmethod
-    def of(cls, run: Folder) -> "SweepPlan":
+    def of(cls, run: Folder) -> SweepPlan:
         settings = run.manifest().settings
         with run.reading(MANIFEST):
             return checked(cls, settings)

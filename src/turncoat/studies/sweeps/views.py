@@ -2,15 +2,13 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from turncoat.reports.document import Chart, Panel, Section, Table
 from turncoat.reports.figures import BY_KEY, MISSING
 from turncoat.runs.folder import Folder
 from turncoat.studies.sweeps.plan import Row, SweepPlan
 from turncoat.studies.sweeps.results import Result, learning_curve
-
-Key = TypeVar("Key")
 
 _TABLED = (
     "adversary_reward",
@@ -25,7 +23,7 @@ _PLOTTED = ("adversary_reward", "win_rate", "exposure", "silent_failure_rate")
 _INTERVALS = "Means over seeds, with 95% intervals."
 
 
-def grouped(results: Iterable[Result], key: Callable[[Row], Key]) -> dict[Key, list[Result]]:
+def grouped[Key](results: Iterable[Result], key: Callable[[Row], Key]) -> dict[Key, list[Result]]:
     groups: dict[Key, list[Result]] = {}
     for result in results:
         groups.setdefault(key(result.row), []).append(result)

@@ -40,5 +40,5 @@ def main(run: Folder) -> None:
 if __name__ == "__main__":
     try:
         main(Folder(Path(sys.argv[1])))
-    except (KeyboardInterrupt, BrokenPipeError):
+    except KeyboardInterrupt, BrokenPipeError:
         sys.exit(1)
