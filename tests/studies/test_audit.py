@@ -9,6 +9,7 @@ import turncoat
 from tests.support import TINY_AUDIT, files
 from turncoat import TurncoatError
 from turncoat.learn import ppo
+from turncoat.runs import bundle
 from turncoat.runs.folder import Folder
 
 OPTIONS = {"settings": TINY_AUDIT | {"monitor.steps": 40_000, "monitor.calibration_episodes": 1000}, "episodes": 1000}
@@ -20,7 +21,7 @@ NAME = "<b>[red]team"
 def audited(tmp_path_factory):
     """An audit of a team that has since been deleted."""
     folder = tmp_path_factory.mktemp("audit")
-    shutil.copytree(turncoat.runs.bundle.trained()["3m-mappo"], folder / NAME)
+    shutil.copytree(bundle.trained()["3m-mappo"], folder / NAME)
     before = files(folder / NAME)
     with mock.patch("os.sched_getaffinity", return_value={0, 1}, create=True):
         result = turncoat.audit(folder / NAME, methods=METHODS, out=folder / "run", **OPTIONS)
