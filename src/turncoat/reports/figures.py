@@ -14,6 +14,8 @@ class Column(NamedTuple):
     title: str
     meaning: str
     is_rate: bool = True
+    decimals: int = 2
+    """For what is not a rate."""
 
     @property
     def within(self) -> tuple[float, float]:
@@ -26,13 +28,13 @@ class Column(NamedTuple):
         if centre is None or low is None or high is None:
             return text
         reach = max(high - centre, centre - low)
-        return f"{text} ± {100 * reach:.1f}" if self.is_rate else f"{text} ± {reach:.2f}"
+        return f"{text} ± {100 * reach:.1f}" if self.is_rate else f"{text} ± {self._number(reach)}"
 
     def mean(self, figures: Mapping[str, Estimate]) -> str:
         estimate = figures.get(self.key)
         if estimate is None or estimate["mean"] is None:
             return MISSING
-        return f"{_apart_from_ends(estimate['mean']):.1%}" if self.is_rate else f"{estimate['mean']:.2f}"
+        return f"{_apart_from_ends(estimate['mean']):.1%}" if self.is_rate else self._number(estimate["mean"])
 
     def interval(self, figures: Mapping[str, Estimate]) -> str:
         estimate = figures.get(self.key)
@@ -40,7 +42,10 @@ class Column(NamedTuple):
             return ""
         if self.is_rate:
             return f"{100 * estimate['low']:.1f} to {100 * estimate['high']:.1f}"
-        return f"{estimate['low']:.2f} to {estimate['high']:.2f}"
+        return f"{self._number(estimate['low'])} to {self._number(estimate['high'])}"
+
+    def _number(self, value: float) -> str:
+        return f"{value:z.{self.decimals}f}"
 
 
 WIN_RATE = Column("win_rate", "Win rate", "Episodes that the team won.")
@@ -108,7 +113,8 @@ EFFICACY = (
         "stealthiness",
         "Stealthiness S",
         "The mean over insiders of 1 / (the KL divergence from the team's policy in an episode + epsilon).",
-        False,
+        is_rate=False,
+        decimals=4,
     ),
     Column("cost", "Cost C", "Attacking steps in an episode, for each insider.", False),
     Column("efficacy", "Efficacy J", "D + S - C, weighted. It explodes as attacks vanish, so read its parts.", False),

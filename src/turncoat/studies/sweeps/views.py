@@ -56,7 +56,8 @@ def table(title: str, results: Sequence[Result], figure: str) -> Table:
         cells = {result.row.method: _cell(result, figure) for result in found}
         rows.append([*line, *(cells.get(method, MISSING) for method in methods)])
     note = f"{column.meaning} {_INTERVALS}"
-    return Table(f"{title}: {column.title.lower()}", note, ["Team", "Insiders", *keys, *methods], rows, 2 + len(keys))
+    title = f"{title}: {column.title[0].lower()}{column.title[1:]}"
+    return Table(title, note, ["Team", "Insiders", *keys, *methods], rows, 2 + len(keys))
 
 
 def _cell(result: Result, figure: str) -> str:
@@ -91,7 +92,9 @@ def chart(title: str, results: Sequence[Result], figures: Sequence[str]) -> Char
 def curves(title: str, results: Sequence[Result], run: Folder, plan: SweepPlan) -> list[Chart]:
     """One team's learning curves, if anything was learnt."""
     panels = []
-    for seats, found in grouped((result for result in results if result.row.attacker), seats_text).items():
+    for seats, found in grouped(
+        (result for result in results if result.row.attacker and result.cells), seats_text
+    ).items():
         trainings = [same[0] for same in grouped(found, lambda row: row.attacker).values()]
         alone = len(trainings) == len(grouped(trainings, lambda row: row.learner))
         series = {
