@@ -101,7 +101,7 @@ def test_guos_streams_are_the_teams_losses_and_gains(battle):
     losses, gains = bonus.streams(steps, 0)
     np.testing.assert_allclose(losses - gains, steps.outcome.adversary_reward, atol=1e-5)
     assert min(losses.min(), gains.min()) == 0 < min(losses.max(), gains.max())
-    assert bonus.objective(lambda advantage: min(advantage, 1), (5, -2)) == 3
+    assert bonus.combine((5, -2)) == 7
 
 
 def test_imap_pays_the_log_distance_to_the_nearest_living_others(battle):

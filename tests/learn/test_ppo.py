@@ -76,7 +76,7 @@ def experience(name):
     steps = record(game, actor, games=5)
     old = taken(log_probabilities(steps.logits, steps.view.legal), steps.actions)
     advantages = np.random.default_rng(0).normal(size=steps.first.shape).astype(np.float32)
-    batch = ppo.Experience(steps.view, steps.previous, steps.first, steps.actions, old, (advantages,), steps.view.alive)
+    batch = ppo.Experience(steps.view, steps.previous, steps.first, steps.actions, old, advantages, steps.view.alive)
     return actor, jax.tree.map(lambda leaf: leaf[0], steps.memory), batch
 
 
@@ -84,7 +84,7 @@ def experience(name):
 def test_every_ratio_is_one_before_the_first_step(name):
     actor, memory, batch = experience(name)
     loss = ppo.actor_loss(actor, memory, batch, PPOSettings(entropy=0))
-    assert loss == pytest.approx(-batch.advantages[0].mean(), abs=1e-5)
+    assert loss == pytest.approx(-batch.advantages.mean(), abs=1e-5)
 
 
 def test_junk_in_dead_seats_moves_neither_loss_nor_gradient():

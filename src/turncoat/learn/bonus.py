@@ -1,6 +1,5 @@
 """The places where a method may change PPO. The base class changes nothing."""
 
-from collections.abc import Callable
 from typing import Any, ClassVar, NamedTuple, Self
 
 import equinox as eqx
@@ -44,9 +43,9 @@ class Bonus(eqx.Module):
     def streams(self, steps: Steps, extra: Array) -> tuple[Array, ...]:
         return (steps.outcome.reward + extra,)
 
-    def objective(self, surrogate: Callable[[Array], Array], advantages: tuple[Array, ...]) -> Array:
-        """What the actor maximises, from each stream's advantage and PPO's clipped `surrogate` of an advantage."""
-        return surrogate(advantages[0])
+    def combine(self, streams: tuple[Array, ...]) -> Array:
+        """The one advantage or value that the actor goes by, from that of each stream."""
+        return streams[0]
 
     def learn(
         self, lesson: Lesson, notes: Any, settings: PPOSettings, key: Array

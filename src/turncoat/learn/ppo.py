@@ -100,18 +100,19 @@ def learn(
     ]
     critics, values, advantages, critic_losses = zip(*appraisals, strict=True)
 
-    acting, combined = steps.view.alive & valid[..., None], partial(bonus.objective, lambda stream: stream)
+    acting = steps.view.alive & valid[..., None]
     if settings.normalise_advantages:
         # One scale for all streams, so that their weights keep their meaning.
-        scale = Moments.empty().updated(combined(advantages), acting.any(-1)).deviation
+        scale = Moments.empty().updated(bonus.combine(advantages), acting.any(-1)).deviation
         advantages = tuple((stream - masked_mean(stream, acting.any(-1))) / scale for stream in advantages)
 
-    lesson = Lesson(steps, valid, combined(values), combined(advantages), order, progress)
+    advantage = bonus.combine(advantages)
+    lesson = Lesson(steps, valid, bonus.combine(values), advantage, order, progress)
     next_bonus, losses, guidance = _unless_faded(
         strength, lambda: bonus.learn(lesson, notes, settings, learn_key), lambda zeros: (bonus, *zeros[1:])
     )
     old = taken(log_probabilities(steps.logits, steps.view.legal), steps.actions)
-    experience = Experience(steps.view, steps.previous, steps.first, steps.actions, old, advantages, acting, guidance)
+    experience = Experience(steps.view, steps.previous, steps.first, steps.actions, old, advantage, acting, guidance)
     loss = partial(actor_loss, settings=settings, bonus=bonus, strength=1 if strength is None else strength)
     actor, mean_loss = descend(learner.actor, loss, steps.memory, experience, order, settings, progress)
     losses = {"actor_loss": mean_loss, "critic_loss": sum(critic_losses)} | losses
@@ -134,8 +135,7 @@ class Experience(NamedTuple):
     first: Array
     actions: Array
     log_probs: Array
-    advantages: tuple[Array, ...]
-    """One for each stream of reward."""
+    advantages: Array
     acting: Array
     """Living agents on valid steps; the rest are left out of the loss."""
     guidance: Any = None
@@ -146,9 +146,7 @@ def actor_loss(
 ) -> Array:
     log_probs = log_probabilities(actor.replay(memory, batch.view, batch.previous, batch.first), batch.view.legal)
     log_ratio = jnp.where(batch.acting, taken(log_probs, batch.actions) - batch.log_probs, 0)
-    objective = bonus.objective(
-        lambda advantage: maths.clipped_objective(log_ratio, advantage[..., None], settings.clip), batch.advantages
-    )
+    objective = maths.clipped_objective(log_ratio, batch.advantages[..., None], settings.clip)
     penalty = jnp.where(batch.acting, bonus.penalty(log_probs, batch.guidance), 0).sum(-1)
     gain = masked_mean(objective + settings.entropy * maths.entropy(log_probs), batch.acting)
     return strength * masked_mean(penalty, batch.acting.any(-1)) - gain

@@ -1,6 +1,5 @@
 """IMAP's bonus (Zheng et al., "Toward Evaluating Robustness of RL with Adversarial Policy"): seek new situations."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import equinox as eqx
@@ -57,8 +56,8 @@ class Coverage(Bonus):
     def streams(self, steps: Steps, extra: Array) -> tuple[Array, ...]:
         return steps.outcome.reward, extra
 
-    def objective(self, surrogate: Callable[[Array], Array], advantages: tuple[Array, ...]) -> Array:
-        return surrogate(advantages[0] + self.settings.weight * advantages[1])
+    def combine(self, streams: tuple[Array, ...]) -> Array:
+        return streams[0] + self.settings.weight * streams[1]
 
     def learn(
         self, lesson: Lesson, notes: Cache, settings: PPOSettings, key: Array

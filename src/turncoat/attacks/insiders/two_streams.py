@@ -1,7 +1,5 @@
 """Guo's objective (Guo et al., "Adversarial Policy Learning in Two-player Competitive Games")."""
 
-from collections.abc import Callable
-
 from jax import Array
 
 from turncoat.attacks.insiders.seating import Insiders
@@ -12,7 +10,10 @@ from turncoat.policies.networks import Rng
 
 
 class TwoStreams(Bonus):
-    """clip(A_B) - clip(A_G): the team's losses B and its gains G each have a critic."""
+    """clip(A_B - A_G), as in the authors' code: the team's losses B and its gains G each have a critic.
+
+    The port in AMI's code takes clip(A_B) - clip(A_G). Without a trust region for A_G, it collapses at high rates.
+    """
 
     critics = 2
 
@@ -23,5 +24,5 @@ class TwoStreams(Bonus):
         outcome, gains = steps.outcome, steps.outcome.info.team_reward
         return outcome.reward + gains if outcome.harm is None else outcome.harm, gains
 
-    def objective(self, surrogate: Callable[[Array], Array], advantages: tuple[Array, ...]) -> Array:
-        return surrogate(advantages[0]) - surrogate(advantages[1])
+    def combine(self, streams: tuple[Array, ...]) -> Array:
+        return streams[0] - streams[1]
