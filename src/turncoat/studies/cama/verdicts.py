@@ -40,6 +40,7 @@ def report(results: Sequence[Result], run: Folder, plan: SweepPlan) -> tuple[dic
         return [views.chart(f"{grid}: {team}", own, figures) for team, own in teams.items()]
 
     readings = views.grouped(grids[design.TRACKER], lambda row: row.method)
+    learning = views.curves("E4: adversary reward in training", sharing, run, plan)
     caveat = (
         "The published figures come from the real StarCraft II and other teams, so compare orderings, not values. "
         "Unless a threshold is shown, dma and sma take the one at which dma attacks on 75% of its steps."
@@ -55,12 +56,12 @@ def report(results: Sequence[Result], run: Folder, plan: SweepPlan) -> tuple[dic
         Section("E3: length", [], [_beside_paper("E3", on_mmm or main, "length")]),
         Section("Other measures", [], tables(design.MAIN, _OTHERS)),
         Section("The paper's thresholds", [], tables(design.PAPERS_GATES, _TRADE)),
-        Section("E4: sharing", [], [*tables(design.SHARING, [_REWARD]), *views.curves("E4", sharing, run, plan)]),
+        Section("E4: sharing", [], [*tables(design.SHARING, [_REWARD]), *learning]),
         Section("E5 and E6: gates and coins", [], [*tables(design.GROUP, _TRADE), *tables(design.EACH, _TRADE)]),
         Section("E7: the gate's threshold", [], [*charts(design.TAUS, _TRADE), *charts(design.FREQUENCIES, _TRADE)]),
         Section(
             "E8: Tracker's window and threshold",
-            ["A window of null is the whole episode. No score exceeds 0, so a higher threshold flags every step."],
+            ["A window of null is the whole episode. No score exceeds 0, so above 0 every scored step is flagged."],
             [views.chart(f"E8: {method}", own, _READINGS) for method, own in reversed(readings.items())],
         ),
     ]
