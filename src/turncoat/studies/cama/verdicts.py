@@ -26,8 +26,8 @@ def report(results: Sequence[Result], run: Folder, plan: SweepPlan) -> tuple[dic
     judged, grids = claims.judge(results), views.grouped(results, lambda row: row.grid)
     count = Counter(claim["verdict"] for claim in judged)
     headline = (
-        f"Of the paper's {len(judged)} claims, {count[claims.HOLDS]} hold here, {count[claims.FAILS]} do not, "
-        f"and {count[claims.UNDECIDED]} are undecided."
+        f"The paper's {len(judged)} claims here: {count[claims.HOLDS]} holding, {count[claims.FAILS]} not holding, "
+        f"{count[claims.UNDECIDED]} undecided."
     )
     main, sharing = grids[design.MAIN], grids[design.SHARING]
     on_mmm = [result for result in main if result.row.victim.game == "MMM"]
