@@ -49,7 +49,7 @@ def test_every_contrast_has_rows_to_compare(default):
 
 def test_the_default_budget_covers_the_grid_and_trains_each_attacker_once(default):
     main = [row for row in default.rows if row.grid == design.MAIN]
-    assert (len(main), {len(row.seeds) for row in default.rows}) == (12 * 12, {3})
+    assert (len(main), {len(row.seeds) for row in default.rows}) == (12 * 12, {5})
     assert len({row.attacker for row in default.rows} - {None}) == 12 * 6 + 3
     assert len({row.monitor for row in default.rows}) == 4
     levels = [row.varied[design.TAU] for row in default.rows if row.grid == design.TAUS and row.method == "dma"]

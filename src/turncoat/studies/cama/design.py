@@ -28,7 +28,7 @@ class Budget(NamedTuple):
     maps: tuple[str, ...] = ("1c3s6z_vs_1c3s5z", "8m", "MMM", "1c3s5z")
     """E4, E7 and E8 use the first."""
     insiders: tuple[int, ...] = (2, 3, 4)
-    seeds: int = 3
+    seeds: int = 5
     shared: Mapping[str, Any] = {}
     own: Mapping[str, Mapping[str, Any]] = {}
     """What single maps set otherwise. A step on 8m costs about half as much as on the rest."""
@@ -40,7 +40,7 @@ BUDGETS = {
         ("1c3s6z_vs_1c3s5z", "MMM"), (2,), 2, {"steps": 40_000, "episodes": 64, "settings": _SHORT_MONITOR}
     ),
     "default": Budget(shared={"steps": 200_000}, own={"8m": {"steps": 400_000}}),
-    "paper": Budget(seeds=5, shared={"preset": "paper", "teams": ["trained"]}),
+    "paper": Budget(shared={"preset": "paper", "teams": ["trained"]}),
 }
 
 
