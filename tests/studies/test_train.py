@@ -82,6 +82,20 @@ def test_a_stopped_run_resumes_elsewhere_to_the_very_same_team(cli, stop):
     assert not Path("moved/checkpoint.safetensors").exists()
 
 
+def test_an_interrupt_during_the_last_save_loses_nothing(monkeypatch):
+    write, interrupts = Folder.write, [KeyboardInterrupt]
+
+    def interrupted_once(folder, name, content):
+        if name == "checkpoint.safetensors" and interrupts:
+            raise interrupts.pop()
+        write(folder, name, content)
+
+    monkeypatch.setattr(Folder, "write", interrupted_once)
+    with pytest.raises(KeyboardInterrupt):
+        turncoat.train(GAME, steps=UPDATE, out="run")
+    assert Path("run/checkpoint.safetensors").exists()
+
+
 def test_a_nan_stops_the_run_at_its_update_and_keeps_the_last_good_checkpoint(monkeypatch):
     advance = ppo.advance
 

@@ -66,7 +66,6 @@ def run_training[State](
             raise TurncoatError(f"{folder.path / METRICS} is damaged: it is shorter than the checkpoint records")
 
         def save() -> None:
-            metrics.flush()
             os.fsync(metrics.fileno())
             folder.write(CHECKPOINT, arrays.to_bytes(state, ledger.model_dump_json()))
 
@@ -82,6 +81,7 @@ def run_training[State](
                     )
                 line = json_lines([_metrics(ledger, update)])
                 metrics.write(line)
+                metrics.flush()
                 now = time.monotonic()
                 # One assignment, so that an interrupt finds both old or both new.
                 state, ledger = trained, _entered(ledger, update, now - ticked, len(line))
@@ -90,8 +90,11 @@ def run_training[State](
                     save()
                     saved = now
                 show(ledger.steps, f"team wins {ledger.recent_wins.mean():.0%}" if ledger.recent else "")
-        finally:
             save()
+        except BaseException:
+            # Not `finally`: an interrupt during the last save must lead to another.
+            save()
+            raise
     return state, ledger
 
 
