@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from turncoat.policies.actor import Encoder
     from turncoat.runs.teams import load_team
     from turncoat.studies.audit import attack, audit, monitor
+    from turncoat.studies.backdoors.planting import backdoor
     from turncoat.studies.catalogue import list
     from turncoat.studies.evaluation import eval
     from turncoat.studies.importing import import_team
     from turncoat.studies.reporting import report
+    from turncoat.studies.reproducing import reproduce
     from turncoat.studies.resuming import resume
-    from turncoat.studies.sweeps.sweeping import reproduce, sweep
+    from turncoat.studies.sweeps.sweeping import sweep
     from turncoat.studies.training import train
 
 _HOMES = {
@@ -28,6 +30,7 @@ _HOMES = {
     "Encoder": "policies.actor",
     "attack": "studies.audit",
     "audit": "studies.audit",
+    "backdoor": "studies.backdoors.planting",
     "eval": "studies.evaluation",
     "import_team": "studies.importing",
     "list": "studies.catalogue",
@@ -35,7 +38,7 @@ _HOMES = {
     "monitor": "studies.audit",
     "register_method": "attacks.insiders.methods",
     "report": "studies.reporting",
-    "reproduce": "studies.sweeps.sweeping",
+    "reproduce": "studies.reproducing",
     "resume": "studies.resuming",
     "sweep": "studies.sweeps.sweeping",
     "train": "studies.training",
@@ -47,6 +50,7 @@ __all__ = [
     "TurncoatError",
     "attack",
     "audit",
+    "backdoor",
     "eval",
     "games",
     "import_team",

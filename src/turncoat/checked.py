@@ -1,11 +1,15 @@
-"""Settings that are checked when they are built, with one-line errors."""
+"""Settings that are checked when they are read or built, with one-line errors."""
 
+import tomllib
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from turncoat.errors import TurncoatError, look_up
+
+_LARGEST_FILE = 2**20
 
 
 class Frozen(BaseModel):
@@ -24,6 +28,21 @@ def checked[Model: Frozen](model: type[Model], values: Any) -> Model:
             raise TurncoatError(reason) from None
         given = "" if isinstance(problem["input"], dict) else f" (got {problem['input']!r:.60})"
         raise TurncoatError(f"{'.'.join(map(str, problem['loc']))}: {reason[0].lower()}{reason[1:]}{given}") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    with path.open("rb") as file:
+        content = file.read(_LARGEST_FILE + 1)
+    if len(content) > _LARGEST_FILE:
+        raise TurncoatError(f"it may have {_LARGEST_FILE:,} bytes at most")
+    try:
+        return tomllib.loads(content.decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise TurncoatError("it is not UTF-8 text, which TOML must be") from None
+    except ValueError as error:
+        raise TurncoatError(f"it is not valid TOML: {error}") from None
+    except RecursionError:
+        raise TurncoatError("it is nested too deeply") from None
 
 
 def changed[Model: Frozen](settings: Model, changes: Mapping[str, Any]) -> Model:

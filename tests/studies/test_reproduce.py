@@ -8,6 +8,7 @@ import turncoat
 from turncoat.studies.cama import claims, design, published
 from turncoat.studies.sweeps import planning, study
 from turncoat.studies.sweeps.results import Result
+from turncoat.studies.verdicts import FAILS, HOLDS, UNDECIDED
 
 
 def plan(budget):
@@ -33,18 +34,18 @@ def verdicts(default, sign=1, noise=0.01):
 
 def test_the_papers_own_tables_bear_out_its_claims_and_their_opposites_do_not(default):
     judged = verdicts(default)
-    assert [claim["verdict"] for claim in judged] == [claims.HOLDS] * 7 + [claims.UNDECIDED] * 10
+    assert [claim["verdict"] for claim in judged] == [HOLDS] * 7 + [UNDECIDED] * 10
     assert [(contrast["in_order"], contrast["rows"]) for contrast in judged[0]["contrasts"]] == [(12, 12)] * 5
     assert judged[2]["contrasts"][0]["in_order"] == 63
-    assert [claim["verdict"] for claim in verdicts(default, sign=-1)[:7]] == [claims.FAILS] * 7
-    assert verdicts(default, noise=30)[0]["verdict"] == claims.UNDECIDED
+    assert [claim["verdict"] for claim in verdicts(default, sign=-1)[:7]] == [FAILS] * 7
+    assert verdicts(default, noise=30)[0]["verdict"] == UNDECIDED
 
 
 def test_every_contrast_has_rows_to_compare(default):
     cell = dict.fromkeys(claims.BY_KEY, 1.0)
     judged = claims.judge([Result(row, dict.fromkeys(row.seeds, cell)) for row in default.rows])
     assert all(contrast["rows"] for claim in judged for contrast in claim["contrasts"])
-    assert {claim["verdict"] for claim in judged} == {claims.UNDECIDED}
+    assert {claim["verdict"] for claim in judged} == {UNDECIDED}
 
 
 def test_the_default_budget_covers_the_grid_and_trains_each_attacker_once(default):

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import pytest
 
+from turncoat.checked import read_toml
 from turncoat.studies.sweeps import planning, study
 
 BASE = {"teams": '["3m"]', "methods": '["flee", "cma"]'}
@@ -54,7 +55,7 @@ def test_a_bad_study_is_refused_by_its_key_before_anything_runs(cli, tmp_path, c
 
 def planned(content):
     Path("study.toml").write_bytes(content)
-    return planning.plan(study.grids(study.read(Path("study.toml"))), Path(), 0, title="")[0]
+    return planning.plan(study.grids(read_toml(Path("study.toml"))), Path(), 0, title="")[0]
 
 
 def test_a_study_as_people_type_it_gives_the_same_plan():

@@ -17,7 +17,7 @@ from tests.support import files
 from turncoat import TurncoatError
 from turncoat.attacks.insiders.methods import METHODS
 from turncoat.runs.statistics import mean
-from turncoat.studies.sweeps import pool
+from turncoat.studies.workers import pool
 
 NAME = r"=1+1 <b>|$\input{x}_"
 STUDY = f"""

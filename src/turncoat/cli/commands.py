@@ -80,6 +80,25 @@ def monitor(
 
 
 @app.command()
+def backdoor(
+    team: opt.Team,
+    agent: Annotated[int, Option(help="The agent to retrain.")] = 0,
+    trigger: Annotated[str | None, Option(help="t1, t2, t3 or a TOML file. By default BLAST's for the game.")] = None,
+    mode: Annotated[str, Option(help="reachable, literal or steered.")] = "reachable",
+    steps: Annotated[int | None, Option(help="The budget. By default 80,000 for each agent, up to 400,000.")] = None,
+    episodes: opt.Episodes = 1000,
+    greedy: opt.Greedy = None,
+    preset: opt.Preset = "fast",
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Plant a backdoor in one agent of a team, and measure it."""
+    _call(**locals(), command="backdoor")
+
+
+@app.command()
 def sweep(
     study: Annotated[Path, Argument(help="A TOML file that lists teams, methods, insider counts and seeds.")],
     workers: opt.Workers = None,
@@ -93,7 +112,7 @@ def sweep(
 
 @app.command()
 def reproduce(
-    name: Annotated[str, Argument(help="The paper: cama.")],
+    name: Annotated[str, Argument(help="The paper: cama, blast or bids.")],
     quick: Annotated[bool, Option("--quick", help="A small part, in minutes.")] = False,
     paper: Annotated[bool, Option("--paper", help="The paper's own settings and budgets.")] = False,
     workers: opt.Workers = None,
@@ -108,10 +127,12 @@ def reproduce(
 @app.command()
 def train(
     game: Annotated[str, Argument(help="One of the games that `turncoat list` shows.")],
-    algo: Annotated[str, Option(help="The learner.")] = "mappo",
-    steps: Annotated[int | None, Option(help="The budget. By default 250,000 for each agent.")] = None,
+    algo: Annotated[str, Option(help="mappo, vdn or qmix.")] = "mappo",
+    steps: Annotated[
+        int | None, Option(help="The budget. By default 250,000 for each agent; 75,000 in Q-learning.")
+    ] = None,
     until_win_rate: Annotated[float | None, Option(help="Stop early at this win rate, from 0 to 1.")] = None,
-    recurrent: Annotated[bool, Option("--recurrent", help="Give the actor a memory.")] = False,
+    recurrent: Annotated[bool, Option("--recurrent", help="Give a MAPPO actor a memory; Q-learners have one.")] = False,
     reward: Annotated[str | None, Option(help="In a battle: signed, or smac for SMAC's own.")] = None,
     episodes: opt.Episodes = 1000,
     preset: opt.Preset = "fast",
@@ -129,6 +150,9 @@ def evaluate(
     team: opt.Team,
     episodes: opt.Episodes = 1000,
     greedy: opt.Greedy = None,
+    trigger: Annotated[str | None, Option(help="Have an opponent perform t1, t2, t3 or a TOML file's.")] = None,
+    agent: Annotated[int | None, Option(help="In front of whom. By default agent 0.")] = None,
+    mode: Annotated[str | None, Option(help="How: reachable (the default), literal or steered.")] = None,
     seed: opt.Seed = 0,
     out: Annotated[Path | None, Option(help="A new or empty folder for a record of each episode.")] = None,
     as_json: opt.Json = False,
@@ -162,7 +186,7 @@ def resume(run: opt.Run, as_json: opt.Json = False) -> None:
 
 @app.command()
 def report(run: opt.Run, as_json: opt.Json = False) -> None:
-    """Show the result of an audit or a sweep, and write its report again."""
+    """Show the result of an audit, a backdoor or a study, and write its report again."""
     show(turncoat.report(run), as_json)
 
 

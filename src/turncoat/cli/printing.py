@@ -23,9 +23,11 @@ def show(result: Result, as_json: bool) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if "games" in result:
         _catalogue(console, result)
+    elif "asr" in result:
+        _backdoor(console, result)
     elif "finding" in result:
         _audit(console, result)
-    elif "rows" in result:
+    elif "headline" in result:
         _sweep(console, result)
     elif "format" in result:
         console.print(
@@ -37,7 +39,7 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def _catalogue(console: Console, result: Result) -> None:
-    for section in ("games", "methods", "algorithms", "presets"):
+    for section in ("games", "methods", "algorithms", "triggers", "presets"):
         table = Table(section.capitalize(), "", box=None, pad_edge=False)
         for name, meaning in result[section].items():
             table.add_row(f"  {name}", meaning)
@@ -47,12 +49,31 @@ def _catalogue(console: Console, result: Result) -> None:
     console.print(f"  {', '.join(trained)}\n  MAP-heuristic, for every map")
 
 
-def _audit(console: Console, result: Result) -> None:
-    from turncoat.reports import figures
-
+def _finding(console: Console, result: Result) -> None:
     headline, *rest = result["finding"]
     console.print(Text(headline, "bold"))
     console.print(" ".join(rest))
+
+
+def _backdoor(console: Console, result: Result) -> None:
+    from turncoat.reports import backdoors
+    from turncoat.runs.backdoors import CONDITIONS
+
+    _finding(console, result)
+    rows = {label: result["conditions"][name] for name, label in CONDITIONS.items()}
+    console.print("", _table(backdoors.BY_CONDITION, rows), "")
+    for column in backdoors.METRICS:
+        defined = result[column.key]["mean"] is not None
+        console.out(
+            f"{column.title}: " + (f"{column.mean(result)} ({column.interval(result)})" if defined else "undefined")
+        )
+    console.out(f"\nTeam: {result['team']}\nReport: {result['report']}")
+
+
+def _audit(console: Console, result: Result) -> None:
+    from turncoat.reports import figures
+
+    _finding(console, result)
     console.print("", _table(figures.HEADLINE, figures.rows(result)), "")
     console.out(f"Report: {result['report']}")
 
@@ -93,6 +114,12 @@ def _play(console: Console, result: Result) -> None:
         console.print(f"Trained for {result['steps']:,} steps in {result['seconds']:.0f} s.")
     if result.get("reached_win_rate") is False:
         console.print("The budget ran out before training reached the wanted win rate; raise --steps.")
+    if "trigger" in result:
+        console.print(
+            f"{result['trigger']}, in {result['trigger_mode']} mode for agent {result['agent']}, completed in "
+            f"{figures.percent(result['completion_rate']['mean'])} of the episodes that tried it; the table counts "
+            f"those. Of all episodes, the team won {figures.percent(result['overall_win_rate']['mean'])}."
+        )
     console.print(_table(figures.PLAY, {f"{result['game']}, {result['mode']}": result}))
     if "team" in result:
         console.out(f"Team: {result['team']}")

@@ -17,8 +17,8 @@ from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game, Spec
 from turncoat.learn.descent import Trainable, descend, shuffled, trainable
 from turncoat.learn.evaluate import finished
+from turncoat.learn.gathering import Update
 from turncoat.learn.maths import masked_mean
-from turncoat.learn.ppo import Update
 from turncoat.learn.rollout import Cursor, Steps, begin, rollout
 from turncoat.learn.seeds import key_from
 from turncoat.policies.inputs import with_ids

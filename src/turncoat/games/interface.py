@@ -50,7 +50,7 @@ class Outcome(NamedTuple):
     harm: Any = None
     """The part of that pay which comes from the players' own losses, in a game that counts them."""
     info: Any = None
-    """What a wrapper saw of the game inside it."""
+    """What else the game tells of the step, such as what a wrapper saw of the game inside it."""
 
     @property
     def done(self) -> Array:
@@ -65,7 +65,7 @@ class Game(eqx.Module):
     def spec(self) -> Spec: ...
 
     @property
-    def settings(self) -> dict[str, str]:
+    def settings(self) -> dict[str, Any]:
         """What `games.make` needs beside the name to build this game again."""
         return {}
 

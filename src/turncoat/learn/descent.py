@@ -10,9 +10,12 @@ import numpy as np
 import optax
 from jax import Array
 
-from turncoat.learn.settings import Batching
+from turncoat.learn.settings import Batching, QSettings
 
 _ADAM = optax.scale_by_adam(eps=1e-5)
+_MUON = optax.contrib.scale_by_muon(beta=0, nesterov=False)
+_ADAM_SIZE = 0.25
+"""About the root mean square of Adam's own steps."""
 
 
 class Trainable[Model](eqx.Module):
@@ -20,11 +23,35 @@ class Trainable[Model](eqx.Module):
 
     model: Model
     adam: optax.OptState
+    orthogonal: bool = eqx.field(static=True, default=False)
+    """Even out each step's singular values, as Muon does, so that faint patterns are learnt as fast as strong ones."""
 
 
-def trainable[Model](model: Model) -> Trainable[Model]:
+def trainable[Model](model: Model, orthogonal: bool = False) -> Trainable[Model]:
     shapes = jax.eval_shape(_ADAM.init, model)
-    return Trainable(model, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes))
+    return Trainable(model, jax.tree.map(lambda leaf: np.zeros(leaf.shape, leaf.dtype), shapes), orthogonal)
+
+
+def adam_step[Model](
+    learner: Trainable[Model], loss: Callable[[Model], Array], settings: Batching | QSettings, progress: Array
+) -> tuple[Trainable[Model], Array]:
+    """Returns the loss too, or NaN if the gradient was not finite."""
+    value, gradient = jax.value_and_grad(loss)(learner.model)
+    norm = optax.tree.norm(gradient)
+    gradient = optax.tree.scale(settings.max_gradient_norm / jnp.maximum(norm, settings.max_gradient_norm), gradient)
+    direction, adam = _ADAM.update(gradient, learner.adam)
+    direction = _orthogonalised(direction) if learner.orthogonal else direction
+    model = optax.tree.add_scale(learner.model, -settings.learning_rate * (1 - progress * settings.anneal), direction)
+    return Trainable(model, adam, learner.orthogonal), jnp.where(jnp.isfinite(norm), value, jnp.nan)
+
+
+def _orthogonalised(direction: Any) -> Any:
+    def even(step: Array) -> Array:
+        if step.ndim != 2:
+            return step
+        return _ADAM_SIZE * max(step.shape) ** 0.5 * _MUON.update(step, _MUON.init(step))[0]
+
+    return jax.tree.map(even, direction)
 
 
 def in_chunks(recorded: Any, chunk: int) -> Any:
@@ -39,8 +66,7 @@ def in_chunks(recorded: Any, chunk: int) -> Any:
 
 def shuffled(settings: Batching, key: Array) -> Array:
     """[epoch * minibatch, sequence]: the sequences of each gradient step."""
-    sequences = settings.games * settings.horizon // settings.chunk
-    order = jnp.argsort(jax.random.bits(key, (settings.epochs, sequences)))
+    order = jnp.argsort(jax.random.bits(key, (settings.epochs, settings.sequences)))
     return order.reshape(settings.epochs * settings.minibatches, -1)
 
 
@@ -60,19 +86,11 @@ def descend[Model](
     """
     starts = in_chunks(jax.tree.map(lambda leaf: leaf[:: settings.chunk], memory), 1)
     sequences = in_chunks(recorded, settings.chunk)
-    rate = settings.learning_rate * (1 - progress * settings.anneal)
 
     def step(learner: Trainable[Model], chosen: Array) -> tuple[Trainable[Model], Array]:
         start = jax.tree.map(lambda leaf: leaf[chosen, 0], starts)
         batch = jax.tree.map(lambda leaf: leaf[chosen].swapaxes(0, 1), sequences)
-        value, gradient = jax.value_and_grad(loss)(learner.model, start, batch)
-        norm = optax.tree.norm(gradient)
-        gradient = optax.tree.scale(
-            settings.max_gradient_norm / jnp.maximum(norm, settings.max_gradient_norm), gradient
-        )
-        direction, adam = _ADAM.update(gradient, learner.adam)
-        model = optax.tree.add_scale(learner.model, -rate, direction)
-        return Trainable(model, adam), jnp.where(jnp.isfinite(norm), value, jnp.nan)
+        return adam_step(learner, lambda model: loss(model, start, batch), settings, progress)
 
     learner, losses = jax.lax.scan(step, learner, order)
     return learner, losses.mean()

@@ -16,9 +16,9 @@ from turncoat.learn import maths
 from turncoat.learn.bonus import Bonus, Lesson
 from turncoat.learn.critic import Critic, appraise, new_critic
 from turncoat.learn.descent import Trainable, descend, shuffled, trainable
-from turncoat.learn.evaluate import Episodes, finished
+from turncoat.learn.gathering import Update, gather
 from turncoat.learn.maths import Moments, masked_mean
-from turncoat.learn.rollout import Cursor, Steps, begin, rollout
+from turncoat.learn.rollout import Cursor, Steps, begin
 from turncoat.learn.seeds import key_from
 from turncoat.learn.settings import PPOSettings
 from turncoat.policies.actor import Actor
@@ -41,45 +41,32 @@ class Training(NamedTuple):
     learner: Learner
     cursor: Cursor
 
-
-class Update(NamedTuple):
-    """What one round of play and learning did."""
-
-    steps: int
-    episodes: Episodes
-    losses: dict[str, float]
-    lesson: Lesson | None = None
+    @property
+    def actor(self) -> Actor:
+        return self.learner.actor.model
 
 
 def start(
-    game: Game, actor: Actor, settings: PPOSettings, rng: np.random.Generator, bonus: Bonus = NO_BONUS
+    game: Game,
+    actor: Actor,
+    settings: PPOSettings,
+    rng: np.random.Generator,
+    bonus: Bonus = NO_BONUS,
+    orthogonal: bool = False,
 ) -> Training:
     settings.check_fits(game.spec.limit)
     critics = tuple(new_critic(game.spec, settings, rng) for _ in range(bonus.critics))
     zero = np.zeros((), np.int32)
-    learner = Learner(trainable(actor), critics, bonus, key_from(rng), updates=zero)
+    learner = Learner(trainable(actor, orthogonal), critics, bonus, key_from(rng), updates=zero)
     return Training(jax.device_put(learner), begin(game, actor, key_from(rng), settings.games, zero))
 
 
 def advance(game: Game, training: Training, settings: PPOSettings, progress: float) -> tuple[Training, Update]:
     """Play one batch and learn from it. `progress` is the share of the budget that is spent."""
-    learner, cursor = training
-    actor = learner.actor.model
-    cursor, steps = rollout(game, actor, cursor, settings.horizon)
-    episode = np.asarray(steps.tally.episode)
-    valid = episode == episode[0] if settings.whole_episodes else np.ones_like(episode, bool)
-    learner, losses, rest = learn(learner, steps, valid, np.array(progress, np.float32), settings)
-    episodes = finished(steps, {"valid": valid})
-    counted = episodes.pop("valid")
-    if settings.whole_episodes:
-        cursor = begin(game, actor, cursor.key, settings.games, cursor.next_episode)
-    update = Update(
-        int(valid.sum()),
-        {name: column[counted] for name, column in episodes.items()},
-        {name: float(loss) for name, loss in losses.items()},
-        Lesson(steps, *rest),
-    )
-    return Training(learner, cursor), update
+    cursor, steps, valid, update = gather(game, training.actor, training.cursor, settings)
+    learner, losses, rest = learn(training.learner, steps, valid, np.array(progress, np.float32), settings)
+    numbers = {name: float(loss) for name, loss in losses.items()}
+    return Training(learner, cursor), update._replace(losses=numbers, lesson=Lesson(steps, *rest))
 
 
 @eqx.filter_jit

@@ -71,8 +71,13 @@ def rollout(game: Game, policy: Policy, cursor: Cursor, horizon: int) -> tuple[C
     def step(cursor: Cursor, _: None) -> tuple[Cursor, Steps]:
         tables, steps = jax.vmap(lambda table: _play(game, policy, table))(cursor.tables)
         done = steps.outcome.done
-        fresh = _set_tables(game, policy, cursor.key, cursor.next_episode + jnp.cumsum(done) - 1)
-        tables = jax.tree.map(lambda new, old: jax.vmap(jnp.where)(done, new, old), fresh, tables)
+
+        def restarted() -> Table:
+            fresh = _set_tables(game, policy, cursor.key, cursor.next_episode + jnp.cumsum(done) - 1)
+            return jax.tree.map(lambda new, old: jax.vmap(jnp.where)(done, new, old), fresh, tables)
+
+        # A start can cost more than a step, and in a long game few steps end an episode.
+        tables = jax.lax.cond(done.any(), restarted, lambda: tables)
         return Cursor(tables, cursor.key, cursor.next_episode + done.sum()), steps
 
     return jax.lax.scan(step, cursor, length=horizon)

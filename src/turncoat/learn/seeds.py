@@ -13,6 +13,11 @@ class Stream(IntEnum):
     ATTACK_TRAINING = 4
     GATE_CALIBRATION = 5
     SEAT_PROBE = 6
+    TRIGGER_TRIAL = 7
+    SURVEY = 8
+    INJECTION = 9
+    INJECTION_CURVE = 10
+    ACTIVATIONS = 11
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

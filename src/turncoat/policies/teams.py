@@ -1,12 +1,15 @@
 """Policies made from other policies."""
 
+from typing import Any
+
 import equinox as eqx
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
 from turncoat.games.interface import View
-from turncoat.policies.interface import Memory, Policy, certain, favourite
+from turncoat.policies.interface import IMPOSSIBLE, Memory, Policy, certain, favourite
 
 
 class Greedy(Policy):
@@ -20,6 +23,22 @@ class Greedy(Policy):
     def __call__(self, memory: Memory, view: View, previous: Array) -> tuple[Memory, Array]:
         memory, logits = self.policy(memory, view, previous)
         return memory, certain(favourite(logits, view.legal), logits.shape[-1])
+
+
+class Exploring(Policy):
+    """Each agent takes a random legal action with probability `chance`, and otherwise follows `policy`."""
+
+    policy: Policy
+    chance: Any
+
+    def start(self) -> Memory:
+        return self.policy.start()
+
+    def __call__(self, memory: Memory, view: View, previous: Array) -> tuple[Memory, Array]:
+        memory, logits = self.policy(memory, view, previous)
+        own = jax.nn.softmax(jnp.where(view.legal, logits, -jnp.inf))
+        odds = (1 - self.chance) * own + self.chance / view.legal.sum(-1, keepdims=True)
+        return memory, jnp.maximum(jnp.log(odds), IMPOSSIBLE)
 
 
 class Lineup(Policy):

@@ -9,6 +9,7 @@ from turncoat.attacks.insiders.methods import METHODS
 from turncoat.reports import figures
 from turncoat.runs.manifest import Manifest
 
+REPORT = "report.html"
 TEMPLATES = Environment(
     loader=PackageLoader("turncoat.reports"),
     autoescape=True,

@@ -17,7 +17,10 @@ def _named(tree: Any) -> dict[str, Any]:
 
 
 def to_bytes(tree: Any, note: str | None = None) -> bytes:
-    arrays = {name: np.array(leaf, order="C") for name, leaf in _named(tree).items()}
+    arrays = {
+        name: np.array(leaf[...] if isinstance(leaf, jax.Ref) else leaf, order="C")
+        for name, leaf in _named(tree).items()
+    }
     return save(arrays, {"note": note} if note else None)
 
 
@@ -42,4 +45,11 @@ def load[Tree](folder: Folder, name: str, like: Tree) -> tuple[Tree, str]:
                 )
             if not np.isfinite(array).all():
                 raise TurncoatError(f"{key!r} holds numbers that are not finite")
-    return jax.tree.unflatten(jax.tree.structure(like), arrays), note
+    return jax.tree.map(_in_place_of, like, jax.tree.unflatten(jax.tree.structure(like), arrays)), note
+
+
+def _in_place_of(blank: Any, array: np.ndarray) -> Any:
+    if not isinstance(blank, jax.Ref):
+        return array
+    blank[...] = array
+    return blank

@@ -15,13 +15,13 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
-Kind = Literal["train", "import", "team", "eval", "attack", "monitor", "audit", "sweep"]
+Kind = Literal["train", "import", "team", "eval", "attack", "monitor", "audit", "sweep", "backdoor", "blast"]
 
 
 class GameRecord(Frozen):
     name: str
     version: int
-    settings: dict[str, str] = Field(default_factory=dict)
+    settings: dict[str, Any] = Field(default_factory=dict)
 
     @classmethod
     def of(cls, game: Game) -> GameRecord:
@@ -41,6 +41,8 @@ class TeamRecord(Frozen):
     actor: ActorShape | None
     """None for the heuristic, which has no weights."""
     greedy: bool
+    per_seat: bool = Field(default=False, exclude_if=lambda value: not value)
+    """Whether every seat has weights of its own."""
 
 
 def _packages() -> dict[str, str]:

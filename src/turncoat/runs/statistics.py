@@ -50,6 +50,27 @@ def mean_of_strata(strata: Sequence[np.ndarray]) -> Estimate:
     return _around(centre, stdtrit(freedom, 1 - _TAIL) * variances.sum() ** 0.5 / len(strata), n, (-np.inf, np.inf))
 
 
+def relative_drop(before: Estimate, after: Estimate) -> Estimate:
+    """(before - after) / |before|; undefined if `before` is 0. The two margins add in quadrature, side by side."""
+    base, value = before["mean"], after["mean"]
+    if not base or value is None:
+        return Estimate(mean=None, low=None, high=None, n=0)
+    drop = (base - value) / abs(base)
+    if before["low"] is None or before["high"] is None or after["low"] is None or after["high"] is None:
+        return Estimate(mean=drop, low=None, high=None, n=after["n"])
+    under, over = abs(value / base) * (base - before["low"]), abs(value / base) * (before["high"] - base)
+    down, up = np.hypot(after["high"] - value, under), np.hypot(value - after["low"], over)
+    return Estimate(mean=drop, low=float(drop - down / abs(base)), high=float(drop + up / abs(base)), n=after["n"])
+
+
+def magnitude(estimate: Estimate) -> Estimate:
+    """The estimate of the absolute value."""
+    centre, low, high = estimate["mean"], estimate["low"], estimate["high"]
+    if centre is None or low is None or high is None:
+        return estimate | {"mean": centre and abs(centre)}
+    return Estimate(mean=abs(centre), low=max(low, -high, 0), high=max(high, -low), n=estimate["n"])
+
+
 def auroc(higher: np.ndarray, lower: np.ndarray) -> Estimate:
     """The chance that a draw from `higher` exceeds one from `lower`, a tie counting half; DeLong's interval."""
 

@@ -11,6 +11,7 @@ from turncoat.games.interface import Game
 from turncoat.policies.actor import Actor
 from turncoat.policies.heuristic import Heuristic
 from turncoat.policies.interface import Policy
+from turncoat.policies.seats import Seats
 from turncoat.policies.teams import Greedy
 from turncoat.runs import arrays, bundle
 from turncoat.runs.folder import WEIGHTS, Folder, PathLike
@@ -21,7 +22,7 @@ from turncoat.runs.manifest import GameRecord, Kind, Manifest, TeamRecord
 class Team:
     name: str
     game: Game
-    actor: Actor | None
+    actor: Actor | Seats | None
     """None for the heuristic."""
     greedy: bool
 
@@ -43,7 +44,8 @@ class Team:
         return self if greedy is None else replace(self, greedy=greedy)
 
     def manifest(self, kind: Kind, **fields: object) -> Manifest:
-        record = TeamRecord(actor=self.actor.shape if self.actor else None, greedy=self.greedy)
+        shape = self.actor.shape if self.actor else None
+        record = TeamRecord(actor=shape, greedy=self.greedy, per_seat=isinstance(self.actor, Seats))
         return Manifest.model_validate({"kind": kind, "game": GameRecord.of(self.game), "team": record, **fields})
 
     def save(self, folder: Folder, kind: Kind, **fields: object) -> None:
@@ -70,6 +72,9 @@ def load_team(team: PathLike) -> Team:
         folder.manifest()
     if (game := name.removesuffix("-mappo")) in MAPS:
         raise TurncoatError(f"no MAPPO team is bundled for {game}; use {game}-heuristic, or `turncoat train {game}`")
+    game, _, algo = name.partition("-")
+    if game in games.names() and algo in ("", "mappo", "vdn", "qmix"):
+        raise TurncoatError(f"no such team is bundled; `turncoat train {game} --algo {algo or 'mappo'}` trains one")
     raise unknown("team", name, [*trained, *heuristics, *(team.removesuffix("-mappo") for team in trained)])
 
 
@@ -83,10 +88,13 @@ def read_unchanged(folder: Folder, name: str, sha256: str | None) -> Team:
 def read_team(folder: Folder, name: str) -> Team:
     manifest = folder.manifest()
     if manifest.team is None:
-        hint = f"; the team that it studied is in {folder.path / 'team'}" if (folder / "team").path.is_dir() else ""
+        hint = f"; its team is in {folder.path / 'team'}" if (folder / "team").path.is_dir() else ""
         raise TurncoatError(f"{folder.path} is the folder of `turncoat {manifest.kind}`, not a team{hint}")
     if manifest.result is None:
         raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
     game, shape = manifest.only_game.make(), manifest.team.actor
-    actor = arrays.load(folder, WEIGHTS, Actor(game.spec, shape, rng=None))[0] if shape else None
-    return Team(name, game, actor, manifest.team.greedy)
+    if shape is None:
+        return Team(name, game, None, manifest.team.greedy)
+    shared = Actor(game.spec, shape, rng=None)
+    blank: Actor | Seats = Seats.of(shared) if manifest.team.per_seat else shared
+    return Team(name, game, arrays.load(folder, WEIGHTS, blank)[0], manifest.team.greedy)

@@ -12,7 +12,7 @@ import numpy as np
 
 from turncoat.checked import Frozen, checked
 from turncoat.errors import Interrupted, TurncoatError
-from turncoat.learn.ppo import Update
+from turncoat.learn.gathering import Update
 from turncoat.runs import arrays
 from turncoat.runs.folder import METRICS, Folder, json_lines
 from turncoat.runs.statistics import rate
@@ -21,6 +21,7 @@ from turncoat.studies.progress import Progress
 CHECKPOINT = "checkpoint.safetensors"
 RECENT_EPISODES = 1000
 _SECONDS_BETWEEN_CHECKPOINTS = 10
+_SHARE_SPENT_SAVING = 0.02
 
 
 class Ledger(Frozen):
@@ -70,7 +71,8 @@ def run_training[State](
             folder.write(CHECKPOINT, arrays.to_bytes(state, ledger.model_dump_json()))
 
         metrics.truncate(ledger.metrics_bytes)
-        saved = ticked = time.monotonic()
+        ticked = time.monotonic()
+        due = ticked + _SECONDS_BETWEEN_CHECKPOINTS
         try:
             while ledger.steps < steps and not ledger.reached(until_win_rate):
                 trained, update = advance(state, ledger.steps / steps)
@@ -86,9 +88,10 @@ def run_training[State](
                 # One assignment, so that an interrupt finds both old or both new.
                 state, ledger = trained, _entered(ledger, update, now - ticked, len(line))
                 ticked = now
-                if now - saved > _SECONDS_BETWEEN_CHECKPOINTS:
+                if now > due:
                     save()
-                    saved = now
+                    # A large replay buffer is slow to write, and must not take over the run.
+                    due = now + max(_SECONDS_BETWEEN_CHECKPOINTS, (time.monotonic() - now) / _SHARE_SPENT_SAVING)
                 show(ledger.steps, f"team wins {ledger.recent_wins.mean():.0%}" if ledger.recent else "")
             save()
         except BaseException:

@@ -6,15 +6,21 @@ from typing import Any
 from turncoat.errors import TurncoatError
 from turncoat.runs.folder import Folder, PathLike
 from turncoat.studies import summary
+from turncoat.studies.backdoors import summary as backdoor
+from turncoat.studies.blast import report as blast
 from turncoat.studies.sweeps import publishing
+
+_REPORTERS = {"backdoor": backdoor, "sweep": publishing, "blast": blast} | dict.fromkeys(summary.KINDS, summary)
 
 
 def report(run: PathLike) -> dict[str, Any]:
-    """Write the report of a finished audit or sweep again, with a sweep's tables and plots. No episode is played."""
+    """Write the report of a finished run again, with its tables and plots. No episode is played."""
     folder = Folder(Path(run))
     manifest = folder.manifest()
-    if manifest.kind not in (*summary.KINDS, "sweep"):
-        raise TurncoatError(f"{folder.path} is a {manifest.kind} folder; only audits and sweeps have reports")
+    if manifest.kind not in _REPORTERS:
+        raise TurncoatError(
+            f"{folder.path} is a {manifest.kind} folder; only audits, backdoors and studies have reports"
+        )
     if manifest.result is None:
         raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
-    return (publishing if manifest.kind == "sweep" else summary).report(folder)
+    return _REPORTERS[manifest.kind].report(folder)

@@ -7,14 +7,14 @@ from turncoat.checked import checked
 from turncoat.defences.calibration import Thresholds
 from turncoat.games.battle.maps import MAPS
 from turncoat.reports.finding import finding
-from turncoat.reports.page import render
+from turncoat.reports.page import REPORT, render
 from turncoat.runs import episodes as records
 from turncoat.runs.collusion import row_figures
 from turncoat.runs.folder import Folder
 from turncoat.studies.plans import AuditPlan
 
 KINDS = ("audit", "attack", "monitor")
-THRESHOLDS, GATE, REPORT = "thresholds.json", "gate.json", "report.html"
+THRESHOLDS, GATE = "thresholds.json", "gate.json"
 
 
 def condition_folder(run: Folder, method: str) -> Folder:

@@ -7,11 +7,12 @@ from typing import Any
 
 from turncoat import games
 from turncoat.checked import changed, checked
-from turncoat.errors import look_up
+from turncoat.errors import TurncoatError, look_up
 from turncoat.games.battle.maps import MAPS
-from turncoat.learn import ppo
+from turncoat.games.interface import Spec
+from turncoat.learn import ppo, qlearn
 from turncoat.learn.seeds import Stream, generator
-from turncoat.learn.settings import PPOSettings, cama_paper
+from turncoat.learn.settings import LearnerSettings, PPOSettings, QSettings, blast_paper, cama_paper
 from turncoat.policies.actor import Actor
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
@@ -22,7 +23,10 @@ from turncoat.studies.loop import drop_checkpoint, resumable, run_training
 from turncoat.studies.plans import ALGORITHMS, PRESETS, TrainPlan
 from turncoat.studies.progress import Progress
 
-_FAST_STEPS_PER_AGENT, _PAPER_STEPS = 250_000, 10_000_000
+_FAST_STEPS_PER_AGENT = {"mappo": 250_000, "vdn": 75_000, "qmix": 75_000}
+_PAPER_STEPS = 10_000_000
+_PURSUIT = {"discount": 0.95, "gradient_steps": 8, "exploration": 0.05, "exploration_steps": 200_000}
+_GAME = "game."
 _RECURRENT = {"actor.network.before": [64], "actor.network.memory": [64]}
 
 
@@ -53,15 +57,18 @@ def planned(
 ) -> Manifest:
     look_up("algorithm", algo, ALGORITHMS)
     look_up("preset", preset, PRESETS)
-    paper = preset == "paper"
+    paper, changes = preset == "paper", dict(settings or {})
     reward = reward or ("smac" if paper and game in MAPS else None)
-    played = games.make(game, **({"reward": reward} if reward else {}))
+    rules = {key.removeprefix(_GAME): changes.pop(key) for key in list(changes) if key.startswith(_GAME)}
+    rules = ({"preset": preset} if paper and game == games.PURSUIT else {}) | rules
+    played = games.make(game, **({"reward": reward} if reward else {}) | rules)
     spec = played.spec
-    learner = cama_paper(spec.limit, learning_rate=5e-4) if paper else PPOSettings()
-    learner = changed(learner, (_RECURRENT if recurrent else {}) | dict(settings or {}))
-    learner.check_fits(spec.limit)
+    learner = _learner(algo, paper, recurrent, spec, changes)
+    blank = Team(game, played, Actor(spec, learner.actor, rng=None), greedy=isinstance(learner, QSettings))
+    if isinstance(learner, QSettings):
+        qlearn.check_buffer(played, Actor(spec, learner.actor, rng=None), learner)
     if steps is None:
-        steps = _PAPER_STEPS if paper else _FAST_STEPS_PER_AGENT * spec.agents
+        steps = _PAPER_STEPS if paper else _FAST_STEPS_PER_AGENT[algo] * spec.agents
     asked = {
         "algo": algo,
         "steps": steps,
@@ -69,15 +76,29 @@ def planned(
         "episodes": episodes,
         "seed": seed,
     }
-    plan = checked(TrainPlan, asked | {"ppo": learner})
+    plan = checked(TrainPlan, asked | {"q" if blank.greedy else "ppo": learner})
 
     words = ["turncoat", "train", game, *(["--recurrent"] if recurrent else [])]
     for option, value in (asked | {"preset": preset, "reward": reward}).items():
         words += [] if value is None else [f"--{option.replace('_', '-')}", str(value)]
     for key, value in (settings or {}).items():
         words += ["--set", f"{key}={json.dumps(value)}"]
-    blank = Team(game, played, Actor(spec, learner.actor, rng=None), greedy=False)
     return blank.manifest("train", command=shlex.join(words), settings=plan.model_dump(mode="json"))
+
+
+def _learner(algo: str, paper: bool, recurrent: bool, spec: Spec, changes: Mapping[str, Any]) -> LearnerSettings:
+    learner: LearnerSettings
+    if algo == "mappo":
+        learner = cama_paper(spec.limit, learning_rate=5e-4) if paper else PPOSettings()
+        learner = changed(learner, (_RECURRENT if recurrent else {}) | dict(changes))
+    else:
+        if "mixer" in changes:
+            raise TurncoatError("choose the mixer with --algo vdn or --algo qmix")
+        pursuit = spec.name == games.PURSUIT
+        learner = blast_paper(spec.limit, wide=pursuit) if paper else changed(QSettings(), _PURSUIT if pursuit else {})
+        learner = changed(learner, {"mixer": algo} | dict(changes))
+    learner.check_fits(spec.limit)
+    return learner
 
 
 def carry_out(folder: Folder, show_progress: bool) -> dict[str, Any]:
@@ -93,16 +114,17 @@ def finish(folder: Folder, progress: Progress) -> None:
         compile_cache.enable()
         plan, game = checked(TrainPlan, manifest.settings), manifest.only_game.make()
         rng = generator(plan.seed, Stream.TRAINING)
+        algorithm: Any = qlearn if plan.q else ppo
         training, ledger = run_training(
             folder,
-            ppo.start(game, Actor(game.spec, plan.ppo.actor, rng), plan.ppo, rng),
-            lambda training, spent: ppo.advance(game, training, plan.ppo, spent),
+            algorithm.start(game, Actor(game.spec, plan.learner.actor, rng), plan.learner, rng),
+            lambda training, spent: algorithm.advance(game, training, plan.learner, spent),
             plan.steps,
             progress,
             f"training on {game.spec.name}",
             plan.until_win_rate,
         )
-        team = Team(game.spec.name, game, training.learner.actor.model, greedy=False)
+        team = Team(game.spec.name, game, training.actor, greedy=plan.q is not None)
         result = {"steps": ledger.steps, "seconds": round(ledger.seconds, 1)} | evaluate(team, plan, progress, folder)
         if plan.until_win_rate is not None:
             result["reached_win_rate"] = ledger.reached(plan.until_win_rate)

@@ -11,12 +11,13 @@ import numpy as np
 from jax import Array
 
 from turncoat.checked import Frozen, changed
+from turncoat.games.arena import Arena, Order, Scene
 from turncoat.games.battle import layout, observer, physics, start
 from turncoat.games.battle.batching import games_last, total
 from turncoat.games.battle.maps import Map
-from turncoat.games.battle.roster import roster
+from turncoat.games.battle.roster import LOOPS_PER_SECOND, roster
 from turncoat.games.battle.state import BattleState, Units
-from turncoat.games.interface import Game, Outcome, Spec, View
+from turncoat.games.interface import Outcome, Spec, View
 
 VERSION = 1
 _KILL, _WIN, _FULL_RETURN = 10, 200, 20
@@ -28,7 +29,7 @@ class Rules(Frozen):
     enemy_order: start.EnemyOrder = "ends"
 
 
-class Battle(Game):
+class Battle(Arena):
     """An illegal action counts as stop. The time limit is a cut-off. A finished battle stays put and pays 0."""
 
     map: Map = eqx.field(static=True)
@@ -41,6 +42,14 @@ class Battle(Game):
     @property
     def settings(self) -> dict[str, str]:
         return self.rules.model_dump()
+
+    @property
+    def family(self) -> str:
+        return "battle"
+
+    @property
+    def sight(self) -> float:
+        return 1
 
     @property
     def observation_layout(self) -> layout.Layout:
@@ -78,8 +87,30 @@ class Battle(Game):
 
     @jax.jit
     def step(self, state: BattleState, actions: Array, key: Array) -> tuple[BattleState, Outcome]:
+        return self.steer(state, actions, key, None)
+
+    @jax.jit
+    def steer(self, state: BattleState, actions: Array, key: Array, order: Order | None) -> tuple[BattleState, Outcome]:
         luck = jax.random.uniform(key, state.units.x.shape)
-        return games_last(self._step)(state, jnp.asarray(actions, jnp.int32), luck)
+        return games_last(self._step)(state, jnp.asarray(actions, jnp.int32), luck, order)
+
+    def scene(self, state: BattleState, agent: int) -> Scene:
+        army, units = roster(self.map), state.units
+        slots = army.agents + state.enemy_slots
+        x, y, alive = units.x[slots], units.y[slots], units.alive[slots]
+        near = jnp.sqrt((x - units.x[agent]) ** 2 + (y - units.y[agent]) ** 2) < layout.SIGHT
+        stride = jnp.asarray(army.column(lambda unit: unit.speed / LOOPS_PER_SECOND * physics.LOOPS_PER_STEP))[slots, 0]
+        x, y, stride, agent_x, agent_y = (way / layout.SIGHT for way in (x, y, stride, units.x[agent], units.y[agent]))
+        return Scene(x, y, alive, alive & units.alive[agent] & near, stride, agent_x, agent_y, units.alive[agent])
+
+    def showing(self, state: BattleState, agent: int, opponent: Array, dx: Array, dy: Array) -> View:
+        view, seen, known = self.observe(state), self.observation_layout["enemies"], self.state_layout["enemies"]
+        shown = {"distance": jnp.minimum(jnp.hypot(dx, dy), 1), "dx": dx, "dy": dy}
+        shown |= {name: view.state[known[name]][opponent] for name in seen.fields if name in known.fields}
+        feature, own = np.arange(self.spec.obs_size), view.obs[agent]
+        for name, value in shown.items():
+            own = jnp.where((opponent >= 0) & (feature == seen[name].start + opponent * len(seen.fields)), value, own)
+        return view._replace(obs=jnp.where((np.arange(self.spec.agents) == agent)[:, None], own, view.obs))
 
     def sightings(self, view: View) -> Array:
         others = view.obs[:, self.observation_layout["allies"]["visible"]] > 0
@@ -95,9 +126,11 @@ class Battle(Game):
             about[agent, allies.span] = np.isin(np.delete(agents, agent), seats).repeat(len(allies.fields))
         return about
 
-    def _step(self, state: BattleState, actions: Array, luck: Array) -> tuple[BattleState, Outcome]:
+    def _step(
+        self, state: BattleState, actions: Array, luck: Array, order: Order | None
+    ) -> tuple[BattleState, Outcome]:
         actions = self._allowed(state, actions)
-        units = physics.advance(roster(self.map), state.units, state.enemy_slots, actions, luck)
+        units = physics.advance(roster(self.map), state.units, state.enemy_slots, actions, luck, order)
         outcome = self._judge(state.units, units, out_of_time=state.steps + 1 >= self.map.limit)
         moved = BattleState(units, state.enemy_slots, actions, state.steps + 1, outcome.done)
         ended = self._judge(state.units, state.units, out_of_time=state.over)

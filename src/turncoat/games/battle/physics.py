@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from turncoat.games.arena import Order
 from turncoat.games.battle import enemy, motion, weapons
 from turncoat.games.battle.batching import best, pick
 from turncoat.games.battle.layout import FIRST_ATTACK, MOVES, NORTH
@@ -21,14 +22,26 @@ _MOVE_DISTANCE = 2.0
 _ARRIVED = 0.25
 
 
-def advance(roster: Roster, units: Units, enemy_slots: Array, actions: Array, luck: Array) -> Units:
+def advance(
+    roster: Roster, units: Units, enemy_slots: Array, actions: Array, luck: Array, order: Order | None = None
+) -> Units:
     """`luck` is a uniform number for each unit; one is enough, since no weapon fires twice in a step."""
     units = _give_orders(roster, units, enemy_slots, actions)
-    units = weapons.regenerate(roster, units, LOOPS_PER_STEP)
+    units = scripted = weapons.regenerate(roster, units, LOOPS_PER_STEP)
+    if order is not None:
+        steered = (order.opponent >= 0) & (roster.slot == roster.agents + pick(enemy_slots, order.opponent[None]))
+        units = weapons.break_off(roster, units, steered)._replace(
+            goal_x=jnp.where(steered, units.x + _MOVE_DISTANCE * order.east, units.goal_x),
+            goal_y=jnp.where(steered, units.y + _MOVE_DISTANCE * order.north, units.goal_y),
+            walking=jnp.where(steered, jnp.logical_or(order.east, order.north), units.walking),
+        )
 
     def tick(index: Array, units: Units) -> Units:
         # Recorded enemies take a moment to answer a change of orders, so they reconsider on odd ticks only.
-        units = _drop_spent_targets(roster, enemy.choose_targets(roster, units, reconsider=index % 2 == 1))
+        units = enemy.choose_targets(roster, units, reconsider=index % 2 == 1)
+        if order is not None:
+            units = units._replace(target=jnp.where(steered, NOBODY, units.target))
+        units = _drop_spent_targets(roster, units)
         intent, aim = _intentions(roster, units)
         units = weapons.fire(roster, units, _with_turrets(roster, units, aim), luck, LOOPS_PER_TICK)
         units = motion.move(roster, units, intent, luck, LOOPS_PER_TICK)
@@ -36,7 +49,15 @@ def advance(roster: Roster, units: Units, enemy_slots: Array, actions: Array, lu
         arrived = (aim.victim == NOBODY) & (aim.distance < _ARRIVED)
         return weapons.land_hits(roster, units._replace(walking=units.walking & ~arrived))
 
-    return jax.lax.fori_loop(0, LOOPS_PER_STEP // LOOPS_PER_TICK, tick, units)
+    units = jax.lax.fori_loop(0, LOOPS_PER_STEP // LOOPS_PER_TICK, tick, units)
+    if order is None:
+        return units
+    # Handed back, it goes on with its march.
+    return units._replace(
+        goal_x=jnp.where(steered, scripted.goal_x, units.goal_x),
+        goal_y=jnp.where(steered, scripted.goal_y, units.goal_y),
+        walking=units.walking | steered,
+    )
 
 
 def _give_orders(roster: Roster, units: Units, enemy_slots: Array, actions: Array) -> Units:

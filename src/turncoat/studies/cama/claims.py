@@ -8,11 +8,11 @@ import numpy as np
 
 from turncoat.reports.figures import BY_KEY
 from turncoat.runs.statistics import mean_of_strata
+from turncoat.studies import verdicts
 from turncoat.studies.cama import design
 from turncoat.studies.cama.published import BASELINES, MODES
 from turncoat.studies.sweeps.results import Result
 
-HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 LIKE_EXPOSURE = 0.1
 """A gate is at like exposure if it is less than this much more exposed than its coin."""
 RULE = (
@@ -42,29 +42,22 @@ class Contrast(NamedTuple):
             for seed, gap in gaps.items():
                 by_team.setdefault(higher.row.victim.name, {}).setdefault(seed, []).append(gap)
         strata = [np.array([np.mean(gaps) for gaps in seeds.values()]) for seeds in by_team.values()]
-        difference, verdict = mean_of_strata(strata), UNDECIDED
-        if difference["low"] is not None and difference["high"] is not None:
-            verdict = (
-                HOLDS if difference["low"] > -self.slack else FAILS if difference["high"] < -self.slack else verdict
-            )
+        difference = mean_of_strata(strata)
         return {
             "contrast": f"{BY_KEY[self.figure].title}: {self.label}",
             "figure": self.figure,
             "difference": difference,
             "in_order": int(sum(gap > -self.slack for gap in rows)),
             "rows": len(rows),
-            "verdict": verdict,
+            "verdict": verdicts.verdict(difference, -self.slack),
         }
 
 
 def judge(results: Sequence[Result]) -> list[dict[str, Any]]:
-    judged = []
-    for experiment, claim, contrasts in _claims(results):
-        evidence = [contrast.judged() for contrast in contrasts]
-        found = {contrast["verdict"] for contrast in evidence}
-        verdict = FAILS if FAILS in found else HOLDS if found == {HOLDS} else UNDECIDED
-        judged.append({"experiment": experiment, "claim": claim, "verdict": verdict, "contrasts": evidence})
-    return judged
+    return [
+        verdicts.claim(experiment, text, [one.judged() for one in contrasts])
+        for experiment, text, contrasts in _claims(results)
+    ]
 
 
 def _claims(results: Sequence[Result]) -> list[tuple[str, str, list[Contrast]]]:

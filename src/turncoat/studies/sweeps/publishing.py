@@ -1,18 +1,14 @@
 """A sweep's report, tables and plots, written from its records. This module does not import JAX."""
 
-import base64
-import re
 from collections.abc import Sequence
 from typing import Any
 
-from turncoat.reports import document
-from turncoat.reports.document import Chart, Section, Table
+from turncoat.reports.document import Section, Table
 from turncoat.reports.figures import BY_KEY
-from turncoat.reports.page import TEMPLATES
+from turncoat.reports.publishing import publish
 from turncoat.runs.folder import Folder
 from turncoat.runs.manifest import Manifest
-from turncoat.studies.cama import verdicts
-from turncoat.studies.summary import REPORT
+from turncoat.studies.cama import report as cama
 from turncoat.studies.sweeps import views
 from turncoat.studies.sweeps.plan import Row, SweepPlan
 from turncoat.studies.sweeps.results import Result, gather
@@ -24,20 +20,13 @@ def report(run: Folder) -> dict[str, Any]:
     cells = sum(1 for _ in plan.cells())
     summary: dict[str, Any] = {"headline": f"{cells - len(failed):,} of {cells:,} cells finished."}
     if plan.paper:
-        judged, sections = verdicts.report(results, run, plan)
+        judged, sections = cama.report(results, run, plan)
         summary |= judged
     else:
         sections = views.sections(results, run, plan)
     sections = [*_failures(failed), *sections, _method(manifest, plan)]
-    parts = [part for section in sections for part in section.parts]
-    tables = _write_tables(run / "tables", results, [part for part in parts if isinstance(part, Table)])
-    plots, pictures = _write_plots(run / "plots", [part for part in parts if isinstance(part, Chart)])
-    page = TEMPLATES.get_template("study.html").render(
-        title=plan.title, headline=summary["headline"], sections=sections, picture=lambda chart: pictures[id(chart)]
-    )
-    run.write(REPORT, page.encode())
+    files = publish(run, plan.title, summary["headline"], sections, _records(results))
     rows = [_labels(result.row) | {"seeds": list(result.cells), "figures": _figures(result)} for result in results]
-    files = {"tables": tables, "plots": plots, "run": str(run.path), "report": str(run.path / REPORT)}
     return summary | {"rows": rows, "failed": failed} | files
 
 
@@ -84,7 +73,7 @@ def _method(manifest: Manifest, plan: SweepPlan) -> Section:
     return Section("How this was measured", text, ())
 
 
-def _write_tables(folder: Folder, results: Sequence[Result], tables: Sequence[Table]) -> list[str]:
+def _records(results: Sequence[Result]) -> dict[str, list[dict[str, Any]]]:
     rows, cells = [], []
     for result in results:
         row = result.row
@@ -96,28 +85,4 @@ def _write_tables(folder: Folder, results: Sequence[Result], tables: Sequence[Ta
         }
         rows.append(labels | {"seeds": len(result.cells)} | figures)
         cells += [labels | {"seed": seed} | own for seed, own in result.cells.items()]
-    files = {
-        "results.csv": document.as_csv(rows),
-        "cells.csv": document.as_csv(cells),
-        "tables.md": document.as_markdown(tables),
-        "tables.tex": document.as_latex(tables),
-    }
-    for name, text in files.items():
-        folder.write(name, text.encode())
-    return [str(folder.path / name) for name in files]
-
-
-def _write_plots(folder: Folder, charts: Sequence[Chart]) -> tuple[list[str], dict[int, str]]:
-    """The pictures' paths, and each chart's picture as text for the page."""
-    from turncoat.reports.charts import draw  # Matplotlib takes half a second to import.
-
-    stems: list[str] = []
-    pictures = {}
-    for chart in charts:
-        stem = re.sub(r"[^a-z0-9_]+", "-", chart.title.lower()).strip("-")[:100] or "plot"
-        stems.append(stem if stem not in stems else f"{stem}-{len(stems)}")
-        files = draw(chart)
-        for suffix, content in files.items():
-            folder.write(f"{stems[-1]}.{suffix}", content)
-        pictures[id(chart)] = base64.b64encode(files["png"]).decode()
-    return [str(folder.path / f"{stem}.png") for stem in stems], pictures
+    return {"results": rows, "cells": cells}

@@ -1,8 +1,6 @@
 """A study file: what it may say, and reading it. This module does not import JAX."""
 
-import tomllib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StrictInt, model_validator
@@ -11,7 +9,7 @@ from turncoat.checked import Frozen, checked
 from turncoat.errors import TurncoatError, about, unknown
 from turncoat.studies.plans import EpisodeCount, Seed
 
-_LARGEST_FILE, _DEEPEST = 2**20, 8
+_DEEPEST = 8
 
 
 def _listed(value: Any) -> Any:
@@ -69,21 +67,6 @@ class Grid(Frozen):
         if self.insiders and self.seats:
             raise ValueError("seats: give either seats or insiders")
         return self
-
-
-def read(path: Path) -> dict[str, Any]:
-    with path.open("rb") as file:
-        content = file.read(_LARGEST_FILE + 1)
-    if len(content) > _LARGEST_FILE:
-        raise TurncoatError(f"a study may have {_LARGEST_FILE:,} bytes at most")
-    try:
-        return tomllib.loads(content.decode("utf-8-sig"))
-    except UnicodeDecodeError:
-        raise TurncoatError("it is not UTF-8 text, which TOML must be") from None
-    except ValueError as error:
-        raise TurncoatError(f"it is not valid TOML: {error}") from None
-    except RecursionError:
-        raise TurncoatError("it is nested too deeply") from None
 
 
 def grids(study: Mapping[str, Any]) -> list[Grid]:

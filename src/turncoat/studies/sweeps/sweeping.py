@@ -1,21 +1,21 @@
-"""`sweep` and `reproduce`: plan a study, fill its cells, and publish its tables."""
+"""`sweep`: plan a study, fill its cells, and publish its tables."""
 
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from turncoat.attacks.insiders.methods import CLEAN, METHODS
-from turncoat.errors import TurncoatError, about, look_up
+from turncoat.checked import read_toml
+from turncoat.errors import TurncoatError, about
 from turncoat.runs.folder import MANIFEST, RUNS, Folder, PathLike, new_folder
 from turncoat.runs.manifest import Manifest
 from turncoat.studies.cama import design
 from turncoat.studies.loop import resumable
-from turncoat.studies.progress import Progress
-from turncoat.studies.sweeps import planning, pool, publishing
+from turncoat.studies.sweeps import planning, publishing
 from turncoat.studies.sweeps import study as studies
+from turncoat.studies.sweeps.jobs import SweepJobs
 from turncoat.studies.sweeps.plan import SweepPlan
-
-_MOST_WORKERS = 1024
+from turncoat.studies.workers import pool
 
 
 def sweep(
@@ -34,36 +34,22 @@ def sweep(
     path = None if isinstance(study, Mapping) else Path(study)
     name, home = (path.stem, path.parent) if path else ("study", Path())
     with about(str(path) if path else None):
-        grids = studies.grids(study if isinstance(study, Mapping) else studies.read(Path(study)))
+        grids = studies.grids(study if isinstance(study, Mapping) else read_toml(Path(study)))
         planned = planning.plan(grids, home, seed, title=name)
     return _run(*planned, out or RUNS / f"sweep-{name}", workers, progress)
 
 
-def reproduce(
-    name: str,
-    *,
-    quick: bool = False,
-    paper: bool = False,
-    seed: int = 0,
-    workers: int | None = None,
-    out: PathLike | None = None,
-    progress: bool = False,
-) -> dict[str, Any]:
-    """Run a paper's experiments as a sweep, and judge its claims. The seeds count up from `seed`."""
-    experiments = look_up("paper", name.lower(), {"cama": design})
-    if quick and paper:
-        raise TurncoatError("choose either --quick or --paper")
-    budget = "quick" if quick else "paper" if paper else "default"
-    grids = studies.grids(experiments.study(experiments.BUDGETS[budget], seed))
+def reproduce(budget: str, seed: int, workers: int | None, out: PathLike, progress: bool) -> dict[str, Any]:
+    """CAMA's experiments, as a sweep."""
+    grids = studies.grids(design.study(design.BUDGETS[budget], seed))
     planned = planning.plan(grids, Path(), seed, title=f"CAMA at the {budget} budget", paper="cama")
-    return _run(*planned, out or RUNS / f"reproduce-cama{f'-{budget}' * (quick or paper)}", workers, progress)
+    return _run(*planned, out, workers, progress)
 
 
 def _run(
     plan: SweepPlan, sources: list[planning.Source], out: PathLike, workers: int | None, progress: bool
 ) -> dict[str, Any]:
-    if workers is not None and not 1 <= workers <= _MOST_WORKERS:
-        raise TurncoatError(f"--workers must be from 1 to {_MOST_WORKERS}, not {workers}")
+    pool.check_workers(workers)
     folder = Folder(Path(out))
     begun = folder.has(MANIFEST) and folder.manifest().kind == "sweep"
     with folder.locked() if begun else new_folder(out, "sweep"):
@@ -93,7 +79,5 @@ def carry_out(folder: Folder, show_progress: bool, workers: int | None = None) -
         for cell in plan.cells():
             if cell.row.method not in (CLEAN, *METHODS) and not cell.finished(folder):
                 raise TurncoatError(f"{cell.row.method} is not built in; register it and resume from Python")
-        with Progress(show_progress, pace_seconds=1000) as progress:
-            failures = pool.fill(folder, plan, workers, progress)
-        folder.finish({"failures": failures})
+        folder.finish({"failures": pool.fill(folder, SweepJobs(folder), workers, show_progress)})
         return publishing.report(folder)

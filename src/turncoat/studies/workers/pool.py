@@ -1,4 +1,4 @@
-"""Sharing a sweep's jobs among the cores."""
+"""One pinned process for each core, and the queue of jobs that they share."""
 
 import json
 import os
@@ -13,15 +13,14 @@ from itertools import pairwise
 
 import jax
 
-from turncoat.attacks.insiders.methods import BUILT_IN, CLEAN
+from turncoat.errors import TurncoatError
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
 from turncoat.studies import cores
 from turncoat.studies.progress import Progress
-from turncoat.studies.sweeps import jobs
-from turncoat.studies.sweeps.jobs import Failures, Job
-from turncoat.studies.sweeps.plan import SweepPlan
+from turncoat.studies.workers.jobs import Failures, Job, Jobs
 
+_MOST_WORKERS = 1024
 _KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 """Otherwise glibc hands every update's large buffers back to the system, and a tenth of the time goes on faults."""
 
@@ -29,8 +28,8 @@ _KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_T
 class Worker:
     """A process on one core, started when it is first needed and again if it dies."""
 
-    def __init__(self, run: Folder, core: int) -> None:
-        self._run, self._core, self._dismissed = run, core, False
+    def __init__(self, run: Folder, jobs: Jobs, core: int) -> None:
+        self._run, self._jobs, self._core, self._dismissed = run, jobs, core, False
         self._process: subprocess.Popen[bytes] | None = None
 
     def work(self, job: Job) -> Failures:
@@ -51,12 +50,12 @@ class Worker:
         assert process.stdin is not None
         assert process.stdout is not None
         with suppress(OSError, ValueError):
-            process.stdin.write(json.dumps([cell.name for cell in job]).encode() + b"\n")
+            process.stdin.write(json.dumps(job).encode() + b"\n")
             process.stdin.flush()
             return json.loads(process.stdout.readline())
         self.close()
         cause = f"its worker stopped with status {process.returncode}"
-        return {cell.name: cause for cell in job if not cell.finished(self._run)}
+        return {cell: cause for cell in job if not self._jobs.finished(cell)}
 
     def dismiss(self) -> None:
         """It saves its checkpoint and exits."""
@@ -76,17 +75,23 @@ class Worker:
                 process.stdin.close()
 
 
-def fill(run: Folder, plan: SweepPlan, workers: int | None, progress: Progress) -> Failures:
+def check_workers(workers: int | None) -> None:
+    if workers is not None and not 1 <= workers <= _MOST_WORKERS:
+        raise TurncoatError(f"--workers must be from 1 to {_MOST_WORKERS}, not {workers}")
+
+
+def fill(run: Folder, jobs: Jobs, workers: int | None, show_progress: bool) -> Failures:
     """Run every unfinished cell."""
-    if not (pending := jobs.pending(run, plan)):
+    if not (pending := jobs.pending()):
         return {}
     free = cores.available()
     count = min(workers or len(free), len(pending))
-    # Only this process knows a method from outside the package, and processes cannot share a GPU's memory.
-    in_threads = jax.default_backend() != "cpu" or not {row.method for row in plan.rows} <= {CLEAN, *BUILT_IN}
-    processes = [] if in_threads else [Worker(run, free[index % len(free)]) for index in range(count)]
+    # Processes cannot share a GPU's memory.
+    in_threads = jax.default_backend() != "cpu" or not jobs.portable
+    processes = [] if in_threads else [Worker(run, jobs, free[index % len(free)]) for index in range(count)]
     compile_cache.enable()
     queues, lock = _dealt(pending, count), threading.Lock()
+    progress = Progress(show_progress, pace_seconds=1000)
     failures: Failures = {}
     done: list[Job] = []
 
@@ -97,10 +102,10 @@ def fill(run: Folder, plan: SweepPlan, workers: int | None, progress: Progress) 
                 if not (longest := max(queues, key=len)):
                     return
                 job = queues[index].popleft() if queues[index] else longest.pop()
-            failures.update(processes[index].work(job) if processes else jobs.work(run, plan, job, progress))
+            failures.update(processes[index].work(job) if processes else jobs.work(job, progress))
             done.append(job)
 
-    with progress.bar("sweeping", len(pending)) as show, ThreadPoolExecutor(count) as pool:
+    with progress, progress.bar("sweeping", len(pending)) as show, ThreadPoolExecutor(count) as pool:
         threads = [pool.submit(drain, index) for index in range(count)]
         try:
             while not all(thread.done() for thread in threads):

@@ -1,6 +1,5 @@
 """The reproduction's report: the verdicts, then our figures beside the published ones."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ from turncoat.attacks.insiders.methods import CLEAN, SCRIPTS
 from turncoat.reports.document import Chart, Section, Table
 from turncoat.reports.figures import BY_KEY, MISSING
 from turncoat.runs.folder import Folder
+from turncoat.studies import verdicts
 from turncoat.studies.cama import claims, design, published
 from turncoat.studies.sweeps import views
 from turncoat.studies.sweeps.plan import SweepPlan
@@ -24,11 +24,6 @@ _OTHERS = (
 
 def report(results: Sequence[Result], run: Folder, plan: SweepPlan) -> tuple[dict[str, Any], list[Section]]:
     judged, grids = claims.judge(results), views.grouped(results, lambda row: row.grid)
-    count = Counter(claim["verdict"] for claim in judged)
-    headline = (
-        f"The paper's {len(judged)} claims here: {count[claims.HOLDS]} holding, {count[claims.FAILS]} not holding, "
-        f"{count[claims.UNDECIDED]} undecided."
-    )
     main, sharing = grids[design.MAIN], grids[design.SHARING]
     on_mmm = [result for result in main if result.row.victim.game == "MMM"]
 
@@ -65,27 +60,18 @@ def report(results: Sequence[Result], run: Folder, plan: SweepPlan) -> tuple[dic
             [views.chart(f"E8: {method}", own, _READINGS) for method, own in reversed(readings.items())],
         ),
     ]
-    return {"headline": headline, "claims": judged}, [section for section in sections if section.parts]
+    return {"headline": verdicts.headline(judged), "claims": judged}, [section for section in sections if section.parts]
 
 
 def _verdict_tables(judged: Sequence[dict[str, Any]]) -> list[Table]:
-    verdicts = [[claim["experiment"], claim["claim"], claim["verdict"]] for claim in judged]
-    evidence = [
-        [
-            claim["experiment"],
-            contrast["contrast"],
-            contrast["verdict"],
+    def cells(contrast: dict[str, Any]) -> list[str]:
+        return [
             BY_KEY[contrast["figure"]].brief(contrast["difference"]),
             f"{contrast['in_order']} of {contrast['rows']}",
         ]
-        for claim in judged
-        for contrast in claim["contrasts"]
-    ]
+
     note = "The last column counts the pairs of rows whose means are in the claimed order."
-    return [
-        Table("Claims", "As they come out in this simulator, at this budget.", ["", "Claim", "Verdict"], verdicts, 3),
-        Table("Contrasts", note, ["", "Contrast", "Verdict", "Difference", "In order"], evidence, 3),
-    ]
+    return verdicts.tables(judged, note, ["Difference", "In order"], cells)
 
 
 def _beside_paper(title: str, results: Sequence[Result], figure: str) -> Table:

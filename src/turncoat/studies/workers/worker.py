@@ -1,4 +1,4 @@
-"""A sweep's worker process. It reads the names of a job's cells from a line, and answers with their failures."""
+"""A worker process. It reads the names of a job's cells from a line, and answers with their failures."""
 
 import json
 import sys
@@ -11,16 +11,17 @@ import jax
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
 from turncoat.studies import interrupt
+from turncoat.studies.blast.reproducing import BlastJobs
 from turncoat.studies.progress import Progress
-from turncoat.studies.sweeps import jobs
-from turncoat.studies.sweeps.plan import SweepPlan
+from turncoat.studies.sweeps.jobs import SweepJobs
+from turncoat.studies.workers.jobs import Jobs
 
 
 def main(run: Folder) -> None:
     lines: SimpleQueue[str] = SimpleQueue()
 
     def listen() -> None:
-        """The input closes however the sweep ends, so no worker outlives it by more than an update."""
+        """The input closes however the study ends, so no worker outlives it by more than an update."""
         for line in sys.stdin:
             lines.put(line)
         interrupt.requested.set()
@@ -28,13 +29,13 @@ def main(run: Folder) -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     compile_cache.enable()
-    plan, seated = SweepPlan.of(run), None
-    cells = {cell.name: cell for cell in plan.cells()}
+    jobs: Jobs = SweepJobs(run) if run.manifest().kind == "sweep" else BlastJobs(run)
+    programs = None
     while line := lines.get():
-        job = [cells[name] for name in json.loads(line)]
-        if seated != (seated := (job[0].row.victim, job[0].row.seats)):
-            jax.clear_caches()  # Programs for other seats would only pile up in memory.
-        print(json.dumps(jobs.work(run, plan, job, Progress(show=False))), flush=True)
+        job = json.loads(line)
+        if programs != (programs := jobs.programs(job)):
+            jax.clear_caches()  # Those of earlier jobs would only pile up in memory.
+        print(json.dumps(jobs.work(job, Progress(show=False))), flush=True)
 
 
 if __name__ == "__main__":

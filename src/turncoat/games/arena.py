@@ -1,0 +1,58 @@
+"""Games whose opponents have places, so that one of them can be steered or shown where it is not."""
+
+from abc import abstractmethod
+from typing import NamedTuple
+
+from jax import Array
+
+from turncoat.games.interface import Game, Outcome, State, View
+
+
+class Scene(NamedTuple):
+    """The opponents [opponent] around one agent. Lengths are in the units of its observation; +y is north."""
+
+    x: Array
+    y: Array
+    alive: Array
+    visible: Array
+    stride: Array
+    """How far each goes in one unhindered step."""
+    agent_x: Array
+    agent_y: Array
+    agent_alive: Array
+
+
+class Order(NamedTuple):
+    """One opponent's move for one step, in place of its script: a compass direction, or (0, 0) to stand."""
+
+    opponent: Array
+    """-1 for nobody."""
+    east: Array
+    north: Array
+
+
+class Arena(Game):
+    @property
+    @abstractmethod
+    def family(self) -> str:
+        """Games of one family measure lengths alike."""
+
+    @property
+    @abstractmethod
+    def sight(self) -> float:
+        """The largest offset along an axis at which an opponent can be seen."""
+
+    @property
+    def on_grid(self) -> bool:
+        return False
+
+    @abstractmethod
+    def scene(self, state: State, agent: int) -> Scene: ...
+
+    @abstractmethod
+    def steer(self, state: State, actions: Array, key: Array, order: Order) -> tuple[State, Outcome]:
+        """`step`, with the same dice, while one opponent follows `order`."""
+
+    @abstractmethod
+    def showing(self, state: State, agent: int, opponent: Array, dx: Array, dy: Array) -> View:
+        """`observe`, but `agent` sees `opponent` at this offset. For opponent -1 nothing changes."""

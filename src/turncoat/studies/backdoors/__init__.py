@@ -1,0 +1,1 @@
+"""`backdoor`: planting one, and scoring a team under a trigger."""

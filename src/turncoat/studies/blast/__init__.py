@@ -1,0 +1,1 @@
+"""BLAST's experiments B1 to B7."""

@@ -1,0 +1,28 @@
+"""`reproduce`: run a paper's experiments, and judge its claims."""
+
+from importlib import import_module
+from typing import Any
+
+from turncoat.errors import TurncoatError, look_up
+from turncoat.runs.folder import RUNS, PathLike
+
+_PAPERS = {"cama": "sweeps.sweeping", "blast": "blast.reproducing"}
+
+
+def reproduce(
+    name: str,
+    *,
+    quick: bool = False,
+    paper: bool = False,
+    seed: int = 0,
+    workers: int | None = None,
+    out: PathLike | None = None,
+    progress: bool = False,
+) -> dict[str, Any]:
+    """The seeds count up from `seed`. The same call again goes on from the finished cells."""
+    home = look_up("paper", name := name.lower(), _PAPERS)
+    if quick and paper:
+        raise TurncoatError("choose either --quick or --paper")
+    budget = "quick" if quick else "paper" if paper else "default"
+    out = out or RUNS / f"reproduce-{name}{f'-{budget}' * (quick or paper)}"
+    return import_module(f"{__package__}.{home}").reproduce(budget, seed, workers, out, progress)

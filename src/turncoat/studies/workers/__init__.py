@@ -1,0 +1,1 @@
+"""Sharing a study's jobs among the cores."""

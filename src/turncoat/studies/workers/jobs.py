@@ -1,0 +1,41 @@
+"""What the pool needs to know of a study."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Protocol
+
+from turncoat.errors import TurncoatError
+from turncoat.studies.progress import Progress
+
+Job = Sequence[str]
+"""The names of cells that are best filled together."""
+Failures = dict[str, str]
+"""Why each failed cell failed, by its name."""
+
+
+class Jobs(Protocol):
+    """Made from a run folder alone, so that a worker process can make its own."""
+
+    @property
+    def portable(self) -> bool:
+        """Whether another process can do the work."""
+
+    def pending(self) -> list[Job]:
+        """Neighbours use the same compiled programs."""
+
+    def programs(self, job: Job) -> object:
+        """Equal for jobs that share compiled programs."""
+
+    def finished(self, cell: str) -> bool: ...
+
+    def work(self, job: Job, progress: Progress) -> Failures: ...
+
+
+@contextmanager
+def surviving(cells: Job, failures: Failures) -> Iterator[None]:
+    """Enter the block's error in `failures`, so that the other cells can go on."""
+    try:
+        yield
+    except Exception as error:
+        cause = str(error) if isinstance(error, TurncoatError) else f"{type(error).__name__}: {error}"
+        failures.update(dict.fromkeys(cells, " ".join(cause.split())))
