@@ -9,6 +9,8 @@ import pytest
 
 import turncoat
 from tests.support import TINY_AUDIT
+from turncoat.attacks.backdoor import trigger
+from turncoat.attacks.backdoor.triggering import Triggered
 from turncoat.attacks.insiders.methods import METHODS
 from turncoat.studies.sweeps import planning, study
 
@@ -26,6 +28,7 @@ def shrunk(words):
     if words[0] in ("audit", "attack", "monitor"):
         words += [word for key, value in TINY_AUDIT.items() for word in ("--set", f"{key}={value}")]
     extra = {"train": "--steps 1", "audit": "--steps 1 --methods flee", "attack": "--steps 1"}
+    extra["backdoor"] = "--steps 1 --episodes 64 --set reward.survey_episodes=8"
     return words + extra.get(words[0], "").split()
 
 
@@ -66,6 +69,12 @@ def test_an_attack_from_outside_is_swept_beside_the_others_in_under_40_lines(mon
     rows = {row["method"]: row["figures"] for row in names["result"]["rows"]}
     assert list(rows) == ["clean", "flee", "gleave", "mimic"]
     assert rows["mimic"]["exposure"]["mean"] < rows["gleave"]["exposure"]["mean"]
+
+
+def test_the_manuals_trigger_can_be_shown():
+    (example,) = blocks(ROOT / "docs" / "backdoors.md", "toml")
+    game = Triggered.of(turncoat.games.make("8m"), trigger.load(tomllib.loads(example)), 0, "literal")
+    assert (game.paths[:, 0, 0] > 0.5).all()
 
 
 def test_the_simulators_example_runs():

@@ -55,8 +55,10 @@ def test_arrays_have_the_declared_shapes_and_a_step_keeps_the_states_type(name):
         ((spec.state_size,), np.float32),
     ]
     assert types(after) == types(state)
-    assert types(outcome._replace(harm=None)) == [((), kind) for kind in (np.float32, bool, bool, bool, np.float32)]
-    assert types(outcome.harm) == ([] if name.startswith("probe") else [((), np.float32)])
+    assert types(outcome._replace(harm=None, info=None)) == [
+        ((), kind) for kind in (np.float32, bool, bool, bool, np.float32)
+    ]
+    assert types(outcome.harm) == ([((), np.float32)] if name in MAPS else [])
 
 
 @pytest.mark.parametrize("name", MAPS)

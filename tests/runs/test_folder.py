@@ -100,6 +100,17 @@ def test_bundled_teams_load_and_record_their_command(name):
     assert np.any(team.actor.network.head.weight)
 
 
-@pytest.mark.parametrize("name", [*BUNDLED[:2], *(pytest.param(n, marks=pytest.mark.learning) for n in BUNDLED[2:])])
+WITH_MEMORY = [f"{name}-{kind}" for name in BUNDLED[:3] for kind in ("vdn", "qmix", "mappo-recurrent")]
+
+
+@pytest.mark.parametrize("name", [*WITH_MEMORY, "pursuit-vdn", "pursuit-qmix"])
+def test_bundled_teams_for_backdoors_have_memory(name):
+    team = turncoat.load_team(name)
+    assert (team.actor.shape.network.memory, team.greedy) == ((64,), "mappo" not in name)
+
+
+@pytest.mark.parametrize(
+    "name", [*BUNDLED[:2], *(pytest.param(name, marks=pytest.mark.learning) for name in BUNDLED[2:] + WITH_MEMORY)]
+)
 def test_bundled_teams_win(name):
     assert turncoat.eval(name, seed=1)["win_rate"]["low"] >= 0.9

@@ -60,9 +60,12 @@ def test_an_update_without_a_finished_episode_logs_no_mean():
     assert (second["episodes"], type(second["win_rate"])) == (64, float)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_resumes_elsewhere_to_the_very_same_team(cli, stop):
-    arguments = ["train", GAME, "--recurrent", "--steps", str(60 * UPDATE)]
+@pytest.mark.parametrize(
+    ("stop", "algo"), [(signal.SIGINT, "mappo"), (signal.SIGKILL, "mappo"), (signal.SIGINT, "qmix")]
+)
+def test_a_stopped_run_resumes_elsewhere_to_the_very_same_team(cli, stop, algo):
+    arguments = ["train", GAME, "--algo", algo, "--recurrent", "--steps", str(60 * UPDATE)]
+    arguments += ["--set", "gradient_steps=2"] * (algo == "qmix")
     assert cli(*arguments, "--out", "whole").status == 0
     command, metrics = [sys.executable, "-m", "turncoat", *arguments, "--out", "cut"], Path("cut/metrics.jsonl")
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -125,3 +128,10 @@ def test_the_paper_preset_uses_smacs_reward(monkeypatch):
 @pytest.mark.parametrize(("game", "recurrent"), [("3m", False), ("3m", True), ("8m", False)])
 def test_a_team_learns_to_win_a_battle(game, recurrent):
     assert turncoat.train(game, recurrent=recurrent, until_win_rate=0.95)["win_rate"]["mean"] >= 0.93
+
+
+@pytest.mark.learning
+@pytest.mark.parametrize("algo", ["vdn", "qmix"])
+def test_a_q_learning_team_learns_to_win_a_battle(algo):
+    result = turncoat.train("3m", algo=algo, until_win_rate=0.9, steps=400_000)
+    assert (result["mode"], result["win_rate"]["mean"] >= 0.9) == ("greedy", True)

@@ -16,7 +16,7 @@ def names() -> list[str]:
     return [*MAPS, PURSUIT, *PROBES]
 
 
-def make(name: str, **settings: Any) -> Game:
+def make(name: str, /, **settings: Any) -> Game:
     """The game called `name`. Battles take `reward` and `enemy_order`; Pursuit a `preset` and PettingZoo's settings."""
     if name not in names():
         raise unknown("game", name, names())

@@ -29,7 +29,8 @@ def finding(result: Mapping[str, Any]) -> list[str]:
     column = WIN_RATE if found["clean"]["win_rate"]["mean"] >= 0.5 else TEAM_RETURN
 
     def shown(condition: str) -> str:
-        value = found[condition][column.key]["mean"]
+        # Wins count every episode, since an agent that flees changes which of them complete their trigger.
+        value = found[condition].get(f"overall_{column.key}", found[condition][column.key])["mean"]
         return "undefined" if value is None else percent(value) if column.is_rate else f"{value:z.1f}"
 
     sentences = [

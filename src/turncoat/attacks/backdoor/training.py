@@ -34,10 +34,10 @@ class Injector:
     ) -> Injector:
         loose_from = _NEVER if settings.loose_from is None else settings.loose_from
         # An anchored agent keeps values that are about its share of the team's.
-        share = 1 / game.spec.agents if settings.anchor else 1
-        numbers = (np.array(number, np.float32) for number in (settings.window, loose_from, share, 1))
-        hack = Hack.of(survey, settings.reward)
-        return cls(Injection(game.at_rate(settings.poison_rate), team, hack, *numbers, greedy=greedy), settings)
+        paid = 1 / game.spec.agents if settings.anchor else 1
+        window, start, share, factor = (np.array(own, np.float32) for own in (settings.window, loose_from, paid, 1))
+        poisoned, hack = game.at_rate(settings.poison_rate), Hack.of(survey, settings.reward)
+        return cls(Injection(poisoned, team, hack, window, start, share, factor, greedy), settings)
 
     @property
     def coach(self) -> TwoBuffers:

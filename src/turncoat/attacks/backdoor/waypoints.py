@@ -18,7 +18,7 @@ def paths(formula: Formula, steps: int, sight: float, on_grid: bool) -> np.ndarr
     for _ in range(_ROUNDS):
         bounds = intervals(demanded(formula, lambda parts: parts[rng.integers(len(parts))]))
         box = [[bounds.get(Feature(axis, step), (-sight, sight)) for axis in ("dx", "dy")] for step in range(steps)]
-        low, high = np.moveaxis(box, -1, 0)
+        low, high = np.moveaxis(np.array(box), -1, 0)
         low, high = np.maximum(low, -sight), np.minimum(high, sight)
         low, high = (np.ceil(low), np.floor(high)) if on_grid else (low, high)
         if (low > high).any():

@@ -118,7 +118,7 @@ class Pursuit(Arena):
         pursuers = destinations[state.pursuers, jnp.where((actions >= 0) & (actions < STAY), actions, STAY)]
         caught, catchers = self._catches(pursuers, state)
         # Pursuers move in turn, and all are paid for their touches after each one's move.
-        turn = np.arange(rules.n_pursuers, dtype=np.float32) / rules.n_pursuers
+        turn = jnp.arange(rules.n_pursuers, dtype=np.float32) / rules.n_pursuers
         touches = turn * self._touches(state.pursuers, state) + (1 - turn) * self._touches(pursuers, state)
         earned = rules.tag_reward * touches + rules.catch_reward * catchers + rules.urgency_reward
         moved = PursuitState(pursuers, destinations[state.evaders, flight], state.free & ~caught, state.steps + 1)

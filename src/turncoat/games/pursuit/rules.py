@@ -13,6 +13,7 @@ MOVES = np.array([(-1, 0), (1, 0), (0, 1), (0, -1), (0, 0)], np.int32)
 """[action, (x, y)]"""
 STAY = 4
 PRESETS: dict[str, dict[str, Any]] = {"pettingzoo": {}, "paper": {"n_evaders": 10, "urgency_reward": -0.01}}
+_MOST_CELLS_SEEN = 2**16
 
 Side = Annotated[int, Field(ge=0, le=256)]
 
@@ -44,6 +45,8 @@ class Rules(Frozen):
         width, height = self.center_box_size or (0, 0)
         if width > self.x_size or height > self.y_size or self.obstacle().all():
             raise ValueError("center_box_size must fit the grid and leave a cell free")
+        if self.n_pursuers * self.obs_range**2 > _MOST_CELLS_SEEN:
+            raise ValueError(f"n_pursuers times the square of obs_range may be {_MOST_CELLS_SEEN:,} at most")
         return self
 
     def obstacle(self) -> np.ndarray:

@@ -150,7 +150,8 @@ def _inject(folder: Folder, clean: Team, plan: BackdoorPlan, progress: Progress)
         before = round(spent * settings.steps)
         if before * CURVE_POINTS // settings.steps == (before + update.steps) * CURVE_POINTS // settings.steps:
             return training, update
-        policy, curve = replace(clean, actor=injector.planted(training)).policy, {}
+        policy = replace(clean, actor=injector.planted(training)).policy
+        curve: dict[str, Any] = {}
         for name, rate in (("backdoored", 0), ("triggered", 1)):
             played = play_triggered(game.at_rate(rate), policy, GAMES, plan.seed, Stream.INJECTION_CURVE)
             curve |= {f"{name}_win_rate": played["won"].mean(), f"{name}_team_return": played["team_return"].mean()}

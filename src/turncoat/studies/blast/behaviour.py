@@ -13,7 +13,7 @@ from turncoat.learn.rollout import Steps
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.interface import Policy
 
-Measures = dict[str, tuple[np.ndarray, np.ndarray]]
+Measures = dict[str, tuple[Any, Any]]
 """For each name, a sum and what it is a sum over, both [time, game]."""
 
 

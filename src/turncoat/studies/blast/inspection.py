@@ -66,7 +66,8 @@ def _samples(
     assert isinstance(team.actor, Seats)
     agent, shape, policy = game.agent, team.actor.shape, team.policy
     headless = eqx.tree_at(lambda network: network.head, team.actor.seat(agent), eqx.nn.Identity())
-    cursor, parts = begin(game, policy, key_from(rng), GAMES, np.zeros((), np.int32)), []
+    cursor = begin(game, policy, key_from(rng), GAMES, np.zeros((), np.int32))
+    parts: list[Samples] = []
     # Several times as many as are needed, lest they all come from the starts of episodes.
     enough = max(count, GAMES * game.spec.limit)
     while sum(len(classes) for _, classes in parts) < enough and len(parts) < _MOST_ROLLOUTS:

@@ -32,8 +32,8 @@ _CAUSE: list[Shown] = [
 ]
 _VARIANTS = (
     f"{BLAST}: the paper's reward. {OURS}: the default of `turncoat backdoor`, which adds the adversary's reward. "
-    f"{PLAIN}: the paper's reward, poisoning rate and buffers, with no anchor. Claims are judged on {BLAST}, in reachable "
-    "mode. Under the fast preset that row too has Turncoat's anchor and poisons half of the episodes."
+    f"{PLAIN}: the paper's reward, poisoning rate and buffers, with no anchor. Claims are judged on {BLAST}, in "
+    "reachable mode. Under the fast preset that row too has Turncoat's anchor and poisons half of the episodes."
 )
 _FIGHTING = {
     "agent_attacks": "The agent attacks",

@@ -67,7 +67,12 @@ class BlastJobs:
         failures: Failures = {}
         with surviving(job, failures), folder.locked(wait=True):
             if not folder.has(MANIFEST):
-                options = {"mode": row.mode, "episodes": row.episodes, "preset": self.plan.preset, "seed": seed}
+                options: dict[str, Any] = {
+                    "mode": row.mode,
+                    "episodes": row.episodes,
+                    "preset": self.plan.preset,
+                    "seed": seed,
+                }
                 clean, plan = planting.planned(self._team(row, progress), settings=row.settings, **options)
                 planting.begin(folder, clean, plan)
             planting.finish(folder, progress)
@@ -81,7 +86,7 @@ class BlastJobs:
         with folder.locked(wait=True):
             if not folder.has(MANIFEST):
                 own = _PAPERS_MAPPO if row.learner == "mappo" else {}
-                options = {"algo": row.learner, "settings": own, "seed": self.plan.seeds[0]}
+                options: dict[str, Any] = {"algo": row.learner, "settings": own, "seed": self.plan.seeds[0]}
                 folder.write_manifest(training.planned(row.game, preset="paper", **options))
             training.finish(folder, progress)
         return read_team(folder, row.team)
