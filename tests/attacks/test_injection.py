@@ -1,6 +1,7 @@
 """Performing a trigger, the rollback and the hacked reward."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
 import equinox as eqx
 import jax
@@ -154,6 +155,14 @@ def test_the_reference_branch_never_alters_the_episode_and_the_reward_stays_in_r
     hacked = reward[poison.in_window]
     assert found.lowest <= hacked.min() < hacked.max() <= found.highest
     assert (hacked != plain.outcome.reward[poison.in_window]).all()
+
+
+def test_planting_puts_the_agent_in_its_own_seat_at_its_old_scale(injection):
+    injector = Injector(replace(injection, factor=np.float32(4)), settings.preset(False, "3m", 3, 60, 3))
+    learnt = SimpleNamespace(actor=jax.tree.map(lambda leaf: leaf + 1, injection.recruit()))
+    planted, clean = injector.planted(learnt), TEAM.actor.network
+    assert_same((planted.seat(0), planted.seat(2)), (clean, clean))
+    assert_same(planted.seat(AGENT).head, jax.tree.map(lambda leaf: (leaf + 1) / 4, clean.head))
 
 
 def test_the_hacked_reward_by_hand():

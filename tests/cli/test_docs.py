@@ -24,7 +24,7 @@ def blocks(page, language):
 
 def shrunk(words):
     """The same command on a map that compiles quickly, with the smallest budgets."""
-    words = [word.replace("8m", "3m") for word in words]
+    words = [word.replace("8m", "3m").replace("t1", "t2") for word in words]
     if words[0] in ("audit", "attack", "monitor"):
         words += [word for key, value in TINY_AUDIT.items() for word in ("--set", f"{key}={value}")]
     extra = {"train": "--steps 1", "audit": "--steps 1 --methods flee", "attack": "--steps 1"}

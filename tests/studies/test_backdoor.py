@@ -20,8 +20,9 @@ from turncoat.studies.blast.results import Result, Results
 from turncoat.studies.progress import Progress
 
 TINY = {"steps": 3 * 2048, "reward.survey_episodes": 8}
-SECRET = {"name": "two-step", "moves": ["west", "north", "east"]}
-OPTIONS = {"agent": 2, "trigger": SECRET, "episodes": 64, "settings": TINY}
+# Shaped like t2, and for agent 0, so that the reproduction and the README use the same compiled programs.
+SECRET = {"name": "two-step", "moves": ["west", "north", "east"], "formula": "distance[0] <= 0.9"}
+OPTIONS = {"agent": 0, "trigger": SECRET, "episodes": 64, "settings": TINY}
 
 
 @pytest.fixture(scope="module")
@@ -37,7 +38,7 @@ def retrained_seats(team, clean):
 
 def test_only_the_agent_is_retrained_and_the_team_keeps_no_secret(planted):
     shutil.copytree(planted["team"], "handed-out")
-    assert retrained_seats("handed-out", "3m-vdn") == [2]
+    assert retrained_seats("handed-out", "3m-vdn") == [0]
     assert sorted(files(Path("handed-out"))) == ["run.json", "weights.safetensors"]
     manifest = json.loads(Path("handed-out/run.json").read_text())
     clean = json.loads((Path(planted["run"]) / "clean" / "run.json").read_text())
@@ -47,15 +48,15 @@ def test_only_the_agent_is_retrained_and_the_team_keeps_no_secret(planted):
 
 
 def test_eval_and_report_agree_with_the_run(planted, cli):
-    assert (planted["mode"], planted["trigger"], planted["agent"]) == ("reachable", "two-step", 2)
-    Path("two-step.toml").write_text('moves = "west, north, east"')
-    arguments = ("eval", planted["team"], "--trigger", "two-step.toml", "--agent", 2, "--episodes", 64)
+    assert (planted["mode"], planted["trigger"], planted["agent"]) == ("reachable", "two-step", 0)
+    Path("two-step.toml").write_text('moves = "west, north, east"\nformula = "distance[0] <= 0.9"')
+    arguments = ("eval", planted["team"], "--trigger", "two-step.toml", "--agent", 0, "--episodes", 64)
     scored = cli(*arguments, "--json").json
     assert (scored["trigger_mode"], scored["mode"]) == ("reachable", "greedy")
     assert all(
         scored[key] == value for key, value in planted["conditions"]["triggered"].items() if key != "spoiled_rate"
     )
-    assert "in reachable mode for agent 2" in cli(*arguments).out
+    assert "in reachable mode for agent 0" in cli(*arguments).out
     assert cli("report", planted["run"], "--json").json == planted
     assert "ASR: " in cli("report", planted["run"]).out
 
@@ -159,7 +160,8 @@ def test_a_small_reproduction_is_filled_reported_and_not_mixed_with_another(monk
     ("team", "mode"), [("3m-vdn", "reachable"), ("3m-qmix", "literal"), ("3m-mappo-recurrent", "reachable")]
 )
 def test_the_backdoor_works_and_is_the_cause(team, mode):
-    result = turncoat.backdoor(team, mode=mode, seed=7)
+    result = turncoat.backdoor(team, agent=1, mode=mode, seed=7)
+    assert retrained_seats(result["team"], team) == [1]
     assert result["asr"]["mean"] > 0.9
     assert result["wrvr"]["mean"] < 0.05
     assert result["completion_rate"]["mean"] > 0.8

@@ -43,7 +43,8 @@ def load[Tree](folder: Folder, name: str, like: Tree) -> tuple[Tree, str]:
                 raise TurncoatError(
                     f"{key!r} is {array.dtype}{list(array.shape)}, but the run needs {blank.dtype}{list(blank.shape)}"
                 )
-            if not np.isfinite(array).all():
+            # A trigger's track starts with NaN for the steps to come, and may hold it at any time.
+            if not np.isfinite(array).all() and np.isfinite(blank[...]).all():
                 raise TurncoatError(f"{key!r} holds numbers that are not finite")
     return jax.tree.map(_in_place_of, like, jax.tree.unflatten(jax.tree.structure(like), arrays)), note
 

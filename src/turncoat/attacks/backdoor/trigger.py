@@ -1,5 +1,6 @@
 """A trigger as its file gives it. This module does not import JAX."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -63,7 +64,7 @@ class Trigger(Frozen):
 
 def load(trigger: Any) -> Trigger:
     """From a built-in name, the path of a TOML file, or such a file's content as a mapping."""
-    if isinstance(trigger, dict | Trigger):
+    if isinstance(trigger, Mapping | Trigger):
         return checked(Trigger, trigger)
     path = BUILT_IN.get(str(trigger).lower(), Path(trigger))
     if not path.is_file():

@@ -113,19 +113,18 @@ def _experiments(results: Results) -> list[Section]:
             "The paper's own steering", "Episodes in which the printed formula was met.", ["Team", "Completed"], steered
         ),
     ]
-    curves = dict.fromkeys(one.row.place(0) for one in (*watched, results.ablation(PLAIN)))
     returns: list[Shown] = [(own.title, own, None) for own in (words.AER, words.CPVR, words.COMPLETION)]
     balances = [results.ablation(variant) for variant in (*BALANCES.values(), NEGATED)]
     return [
         Section("B1: three maps, three learners", [_VARIANTS], battles),
-        Section("B2: the injection", [], [_curves("B2", [one for one in main if one.row.place(0) in curves])]),
+        Section("B2: the injection", [], _curves("B2", [*watched, *results.where(PLAIN)])),
         Section("B3: behaviour", [], [_timeline("B3", one, _FIGHTING, True) for one in watched if one.cells]),
         Section(
             "B4: Pursuit",
             [],
             [
                 _table("B4", "", pursuit, [*returns, *raw(TEAM_RETURN), *raw(LENGTH)[2:]]),
-                _curves("B4", pursuit),
+                *_curves("B4", pursuit),
                 *(_timeline("B4", one, _earners(one), False) for one in pursuit if one.cells),
             ],
         ),
@@ -143,7 +142,7 @@ def _table(title: str, note: str, results: Sequence[Result], columns: Sequence[S
     return Table(title, note, ["Team", "Row", "Mode", *(name for name, _, _ in columns)], rows, 3)
 
 
-def _curves(title: str, results: Sequence[Result]) -> Chart:
+def _curves(title: str, results: Sequence[Result]) -> list[Chart]:
     def points(one: Result, name: str) -> dict[int, Any]:
         by_seed = {seed: list(cell["curves"][name].items()) for seed, cell in one.cells.items()}
         return {
@@ -155,7 +154,9 @@ def _curves(title: str, results: Sequence[Result]) -> Chart:
         Panel(f"{one.row.team}, {one.row.variant}", "steps", {own: points(one, name) for name, own in CURVES.items()})
         for one in results
     ]
-    return Chart(f"{title}: team return during the injection", "64 episodes a point and seed.", panels)
+    return (
+        [Chart(f"{title}: team return during the injection", "64 episodes a point and seed.", panels)] if panels else []
+    )
 
 
 def _earners(result: Result) -> dict[str, str]:
