@@ -1,0 +1,1 @@
+"""What is unusual about an auction, a bidder or a pair, beside its peers."""

@@ -1,0 +1,86 @@
+"""Run whichever checks a log's columns allow, and say why the others were skipped."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from turncoat.bids.checks import competition, evidence, peers, standing
+from turncoat.bids.checks.bursts import Bursts, bursts
+from turncoat.bids.checks.collusion import Collusion
+from turncoat.bids.checks.evidence import RIGGING, Check, Evidence
+from turncoat.bids.checks.inference import LEAST_AUCTIONS
+from turncoat.bids.checks.screens import Looks, Screens, looks, screens
+from turncoat.bids.checks.shills import Shills, shills
+from turncoat.bids.log import Log
+from turncoat.bids.settings import Settings
+
+SCREENS = Check("screens", RIGGING, "Was among bids that look rigged")
+
+
+@dataclass
+class Battery:
+    screens: Screens
+    looks: Looks | None = None
+    collusion: Collusion | None = None
+    bursts: Bursts | None = None
+    shills: Shills | None = None
+    evidence: list[Evidence] = field(default_factory=list)
+    market: list[dict[str, Any]] = field(default_factory=list)
+    skipped: dict[str, str] = field(default_factory=dict)
+
+    def allows(self, checks: str, *obstacles: str | bool) -> bool:
+        """Each obstacle is a reason, or False where it does not apply."""
+        if reason := next(filter(None, obstacles), None):
+            self.skipped[checks] = str(reason)
+        return not reason
+
+
+def run(log: Log, settings: Settings) -> Battery:
+    found, strata = Battery(screens(log.amount, log.size)), peers.strata(log)
+    by_entry, time = log.spread(strata.astype(np.int32)), log.column("time")
+    if not found.allows("all checks on prices", not (log.size > 1).any() and "no auction has two priced bids"):
+        return found
+    nameless = not len(log.bidders) and "no column names the bidders (--bidder)"
+    rare = log.activity.max(initial=0) < LEAST_AUCTIONS and f"no bidder is in {LEAST_AUCTIONS} auctions"
+    aimless = not log.has_direction and (
+        "neither the lowest nor the highest bid usually wins"
+        if log.format == "other"
+        else "it is not clear which bid wins (--format lowest, highest or ascending)"
+    )
+    open_bids = log.format == "ascending" and "they need sealed bids"
+    not_tenders = log.is_sale and "they need tenders that the lowest bid wins"
+    untimed = log.history is None and "the bids have no times of their own (--time)"
+
+    if found.allows("screens", open_bids):
+        found.looks = looks(log, found.screens, strata)
+        if found.allows("bidders' screens and rings", nameless, rare):
+            found.collusion = Collusion(log, strata, found.looks)
+            found.evidence += [evidence.from_scores(SCREENS, log, log.spread(found.looks.rigged))]
+            found.evidence += map(found.collusion.evidence, found.collusion.checks)
+        found.allows("cover bids", aimless)
+        found.allows("price against estimate", aimless, "estimate" not in log.auctions and "no estimate (--estimate)")
+    else:
+        found.allows("rings and cover bids", open_bids)
+    if found.allows("hopeless bids, overbidding and the malicious coefficient", nameless, rare):
+        found.evidence += [*standing.levels(log, by_entry), standing.coefficient(log, settings.theta0, by_entry)]
+    if found.allows("runner-up", nameless, rare, aimless):
+        found.evidence.append(standing.runner_up(log))
+    if found.allows("missing bids", aimless, not_tenders):
+        market, of_bidders = competition.missing_bids(log, found.screens["diffp"])
+        found.market.append(market)
+        found.evidence.append(of_bidders)
+    if found.allows("rotation", nameless, aimless, not_tenders, time is None and "no column gives dates (--time)"):
+        assert time is not None
+        rotation = competition.rotation(log, found.screens["diffp"], time)
+        if found.allows("rotation", rotation is None and "too few tenders between bidders with past wins"):
+            found.market += filter(None, [rotation])
+    if found.allows("bursts", untimed) and log.history is not None:
+        found.bursts = bursts(log, log.history, strata)
+        found.evidence.append(found.bursts.evidence)
+    sealed = log.format != "ascending" and "it needs ascending auctions"
+    if found.allows("shill conduct", sealed, nameless, untimed) and log.history is not None:
+        found.shills = shills(log, log.history, strata)
+        found.evidence += found.shills.evidence
+        found.allows("loyalty to a seller", "seller" not in log.auctions and "no column names the sellers (--seller)")
+    return found

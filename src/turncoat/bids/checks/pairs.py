@@ -1,0 +1,78 @@
+"""Who meets whom. No price is read here, so tests of the chosen pairs' prices stay valid."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from turncoat.bids.checks.inference import LEAST_AUCTIONS
+from turncoat.bids.log import Log
+
+CROWD = 300
+"""To meet among more bidders than this says nothing, and counting such meetings would take quadratic time."""
+_PARTNERS, _LEAST_OVERLAP, _WORK_AT_ONCE = 8, 0.1, 4_000_000
+
+
+class Meetings(NamedTuple):
+    """One for each auction that a pair shared, in order of pair: the pair's number and its two entries."""
+
+    pair: np.ndarray
+    first: np.ndarray
+    second: np.ndarray
+
+
+class Pairs:
+    """Each bidder with its most habitual partners."""
+
+    def __init__(self, log: Log) -> None:
+        counted = log.of_bidder(log.activity >= LEAST_AUCTIONS) & (log.field_size <= CROWD) & (log.field_size > 1)
+        (entries,), shape = np.nonzero(counted), (len(log.bidders), len(log.auctions))
+        self._entries = csr_array(((entries + 1).astype(np.int32), (log.bidder[entries], log.auction[entries])), shape)
+        self.entered = self._entries.sign()
+        """[bidder, auction]"""
+        self._activity = np.diff(self.entered.indptr).astype(float)
+        self.first, self.second, self.shared, self.affinity = self._habitual()
+        """`affinity` is the Jaccard overlap of the two's auctions, less what their activity alone would give."""
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def meetings(self, pairs: np.ndarray) -> Iterator[Meetings]:
+        """In parts of bounded size, each of whole pairs."""
+        for part in _parts(self._activity[self.first[pairs]] + self._activity[self.second[pairs]]):
+            one, other = self._entries[self.first[pairs[part]]], self._entries[self.second[pairs[part]]]
+            first, second = one.multiply(other.sign()), other.multiply(one.sign())
+            yield Meetings(np.repeat(pairs[part], np.diff(first.indptr)), first.data - 1, second.data - 1)
+
+    def _habitual(self) -> tuple[np.ndarray, ...]:
+        by_auction, activity = self.entered.T.tocsr(), self._activity
+        size = np.diff(by_auction.indptr).astype(float)
+        by_chance = size @ (size - 1) / max(size.sum() ** 2 - activity @ activity, 1)
+        chosen = [np.empty((4, 0))]
+        for part in _parts(self.entered @ size):
+            met = self.entered[part] @ by_auction
+            (often,) = np.nonzero(met.data >= LEAST_AUCTIONS)
+            own = np.searchsorted(met.indptr, often, "right") - 1 + part.start
+            other, shared = met.indices[often], met.data[often]
+            union = activity[own] + activity[other] - shared
+            affinity = (shared - by_chance * activity[own] * activity[other]) / union
+            found = np.stack([own, other, shared, affinity])[:, (own != other) & (shared >= _LEAST_OVERLAP * union)]
+            chosen.append(found[:, _among_closest(found[0], found[3])])
+        own, other, shared, affinity = np.concatenate(chosen, axis=1)
+        first, second = np.minimum(own, other).astype(np.int64), np.maximum(own, other).astype(np.int64)
+        _, once = np.unique(first << 32 | second, return_index=True)
+        return first[once], second[once], shared[once], affinity[once]
+
+
+def _among_closest(own: np.ndarray, affinity: np.ndarray) -> np.ndarray:
+    """Partners tied for the last place are all kept, since any choice among them would rest on their names."""
+    closest = affinity[np.lexsort((-affinity, own))]
+    last = np.minimum(np.searchsorted(own, own) + _PARTNERS, np.searchsorted(own, own, "right")) - 1
+    return affinity >= closest[last] - 1e-12
+
+
+def _parts(work: np.ndarray) -> Iterator[slice]:
+    cuts = np.flatnonzero(np.diff(np.cumsum(work) // _WORK_AT_ONCE)) + 1
+    return (slice(start, stop) for start, stop in pairwise([0, *cuts, len(work)]) if stop > start)

@@ -1,0 +1,1 @@
+"""Labelled markets, and how well the checks do on them."""
