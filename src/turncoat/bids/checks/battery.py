@@ -15,12 +15,13 @@ from turncoat.bids.checks.shills import Shills, shills
 from turncoat.bids.log import Log
 from turncoat.bids.settings import Settings
 
-SCREENS = Check("screens", RIGGING, "Was among bids that look rigged")
+SCREENS = Check("screens", RIGGING, "Was among bids that look rigged", needs_company=True)
 
 
 @dataclass
 class Battery:
     screens: Screens
+    like: np.ndarray
     looks: Looks | None = None
     collusion: Collusion | None = None
     bursts: Bursts | None = None
@@ -37,8 +38,9 @@ class Battery:
 
 
 def run(log: Log, settings: Settings) -> Battery:
-    found, strata = Battery(screens(log.amount, log.size)), peers.strata(log)
-    by_entry, time = log.spread(strata.astype(np.int32)), log.column("time")
+    like = peers.likeness(log)
+    found = Battery(screens(log.amount, log.size), like)
+    by_entry, time = np.repeat(like, log.size, axis=1), log.column("time")
     if not found.allows("all checks on prices", not (log.size > 1).any() and "no auction has two priced bids"):
         return found
     nameless = not len(log.bidders) and "no column names the bidders (--bidder)"
@@ -53,9 +55,9 @@ def run(log: Log, settings: Settings) -> Battery:
     untimed = log.history is None and "the bids have no times of their own (--time)"
 
     if found.allows("screens", open_bids):
-        found.looks = looks(log, found.screens, strata)
+        found.looks = looks(log, found.screens, like)
         if found.allows("bidders' screens and rings", nameless, rare):
-            found.collusion = Collusion(log, strata, found.looks)
+            found.collusion = Collusion(log, like, found.looks)
             found.evidence += [evidence.from_scores(SCREENS, log, log.spread(found.looks.rigged))]
             found.evidence += map(found.collusion.evidence, found.collusion.checks)
         found.allows("cover bids", aimless)
@@ -63,7 +65,7 @@ def run(log: Log, settings: Settings) -> Battery:
     else:
         found.allows("rings and cover bids", open_bids)
     if found.allows("hopeless bids, overbidding and the malicious coefficient", nameless, rare):
-        found.evidence += [*standing.levels(log, by_entry), standing.coefficient(log, settings.theta0, by_entry)]
+        found.evidence += [*standing.levels(log, by_entry), standing.coefficient(log, settings.theta0, by_entry[-1])]
     if found.allows("runner-up", nameless, rare, aimless):
         found.evidence.append(standing.runner_up(log))
     if found.allows("missing bids", aimless, not_tenders):
@@ -76,11 +78,11 @@ def run(log: Log, settings: Settings) -> Battery:
         if found.allows("rotation", rotation is None and "too few tenders between bidders with past wins"):
             found.market += filter(None, [rotation])
     if found.allows("bursts", untimed) and log.history is not None:
-        found.bursts = bursts(log, log.history, strata)
+        found.bursts = bursts(log, log.history)
         found.evidence.append(found.bursts.evidence)
     sealed = log.format != "ascending" and "it needs ascending auctions"
     if found.allows("shill conduct", sealed, nameless, untimed) and log.history is not None:
-        found.shills = shills(log, log.history, strata)
+        found.shills = shills(log, log.history, by_entry)
         found.evidence += found.shills.evidence
         found.allows("loyalty to a seller", "seller" not in log.auctions and "no column names the sellers (--seller)")
     return found

@@ -11,9 +11,9 @@ from turncoat.bids.checks.peers import Peers, added
 from turncoat.bids.checks.screens import Looks
 from turncoat.bids.log import Log
 
-CLOSE = Check("close bids", RIGGING, "Bid unusually close to {partner}")
-COVER = Check("cover bids", RIGGING, "Met {partner} with the marks of a covered win")
-TURNS = Check("taking turns", RIGGING, "Handed the win to or from {partner}", weight=0.25)
+CLOSE = Check("close bids", RIGGING, "Bid unusually close to {partner}", 0.5, needs_company=True)
+COVER = Check("cover bids", RIGGING, "Met {partner} with the marks of a covered win", 0.5, needs_company=True)
+TURNS = Check("taking turns", RIGGING, "Handed the win to or from {partner}", 0.1, needs_company=True)
 LINK = 0.01
 """Two suspects are in one ring if their pair's p-value is at most this."""
 
@@ -28,9 +28,9 @@ class Tally(NamedTuple):
 
 
 class Collusion:
-    def __init__(self, log: Log, strata: np.ndarray, looks: Looks) -> None:
+    def __init__(self, log: Log, like: np.ndarray, looks: Looks) -> None:
         self.pairs = Pairs(log)
-        self._log, self._strata, self._looks, self._time = log, strata, looks, log.column("time")
+        self._log, self._like, self._looks, self._time = log, like, looks, log.column("time")
         has_turns = self._time is not None and bool(log.won.any())
         self.checks = [CLOSE, *[COVER] * log.has_direction, *[TURNS] * has_turns]
         self._gaps = self._covers = None
@@ -69,10 +69,10 @@ class Collusion:
         return Evidence(check, simes(p, weight, own, count), hits, trials, usual, shown_by, partner)
 
     def _learn_what_is_usual(self, first: np.ndarray, second: np.ndarray) -> None:
-        strata = self._strata[self._log.auction[first]]
-        self._gaps = Peers(self._nearness(first, second), strata)
+        like = self._like[:, self._log.auction[first]]
+        self._gaps = Peers(self._nearness(first, second), like)
         if COVER in self.checks:
-            self._covers = Peers(self._marks(first, second), strata)
+            self._covers = Peers(self._marks(first, second), like)
 
     def _nearness(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return -np.abs(self._log.log_amount[first] - self._log.log_amount[second])
@@ -85,7 +85,7 @@ class Collusion:
     def _scores(self, check: Check, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         peers, measure = (self._gaps, self._nearness) if check == CLOSE else (self._covers, self._marks)
         assert peers is not None
-        return peers.scores(measure(first, second), self._strata[self._log.auction[first]])
+        return peers.scores(measure(first, second), self._like[:, self._log.auction[first]])
 
     def _hits(self, check: Check, met: Meetings) -> np.ndarray:
         if check == TURNS:

@@ -13,7 +13,7 @@ from turncoat.bids.log import Log
 RISE = 0.02
 _SAFE_AT_MOST = 1 / (1 + RISE)
 _LEAST_WINS, _LEAST_CLOSE_CALLS = 150, 30
-_MISSING = Check("missing bids", RIGGING, f"Won with over {RISE:.0%} to spare", weight=0.25)
+_MISSING = Check("missing bids", RIGGING, f"Won with over {RISE:.0%} to spare", weight=0.1)
 
 
 def missing_bids(log: Log, margin: np.ndarray) -> tuple[dict[str, Any], Evidence]:

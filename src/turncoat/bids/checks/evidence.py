@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from turncoat.bids.checks.inference import beyond_peers, binomial_score
-from turncoat.bids.checks.peers import usual_rate
 from turncoat.bids.log import Log
 
 RIGGING, SHILL, FAKE_DEMAND, OVERBIDDING, OUTLYING = "rigging", "shill", "fake demand", "overbidding", "outlying bids"
@@ -22,6 +21,8 @@ class Check(NamedTuple):
     """Goes before "in 12 of 20 auctions"."""
     weight: float = 1
     """Its share of a bidder's error budget."""
+    needs_company: bool = False
+    """Whether the budget should favour bidders who keep steady company."""
 
 
 class Evidence(NamedTuple):
@@ -44,10 +45,11 @@ def from_scores(check: Check, log: Log, scores: np.ndarray) -> Evidence:
     return Evidence(check, p, log.by_bidder(hit), trials, trials * NOTABLE_SHARE, shown_by(log, hit))
 
 
-def from_events(check: Check, log: Log, hit: np.ndarray, tried: np.ndarray, strata: np.ndarray) -> Evidence:
-    """All three are by entry."""
+def from_events(check: Check, log: Log, hit: np.ndarray, tried: np.ndarray, classes: np.ndarray) -> Evidence:
+    """All three are by entry. A hit's usual chance is that of its class."""
     hit = hit & tried
-    hits, trials, usual = (log.by_bidder(x) for x in (hit, tried, usual_rate(hit, tried, strata) * tried))
+    chance = ((np.bincount(classes, hit) + 0.5) / (np.bincount(classes, tried) + 1))[classes]
+    hits, trials, usual = (log.by_bidder(x) for x in (hit, tried, chance * tried))
     p = beyond_peers(binomial_score(hits, trials, usual), trials)
     return Evidence(check, np.where(hits > 1, p, p * 0 + 1), hits, trials, usual, shown_by(log, hit))
 

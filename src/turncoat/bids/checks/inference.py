@@ -7,7 +7,7 @@ LEAST_AUCTIONS = 5
 """A bidder or pair with fewer is not tested."""
 TINY = 1e-300
 
-_CLIP, _CLIPPED_VARIANCE = 1.5, 0.7785
+_CUT, _VARIANCE_WITHIN_CUT = 2.5, 0.9113
 _USUAL_SPREAD, _LEAST_SPREAD, _PRIOR_SUBJECTS = 0.3, 0.15, 10
 _MOST_FITTED = 50_000
 
@@ -17,7 +17,7 @@ def beyond_peers(z: np.ndarray, count: np.ndarray) -> np.ndarray:
 
     Honest subjects have lasting differences, so plain evidence would pile up against any busy one. Each mean score
     is taken to be normal with variance tau^2 + 1/count, around a line in log(count). Line and tau are fitted to
-    the subjects themselves, with Huber's bound on the pull of any one.
+    the subjects themselves, less those beyond 2.5 deviations.
     """
     p, tested = np.full(len(z), np.nan), (count >= LEAST_AUCTIONS) & ~np.isnan(z)
     if not tested.any():
@@ -36,12 +36,13 @@ def _fit(mean: np.ndarray, activity: np.ndarray, noise: np.ndarray) -> tuple[flo
     level, slope, variance = 0.0, 0.0, _USUAL_SPREAD**2
     prior = _PRIOR_SUBJECTS / (_USUAL_SPREAD**2 + 0.1)
     for _ in range(25):
-        weight = 1 / (variance + noise)
-        clipped = np.clip((mean - level - slope * activity) * np.sqrt(weight), -_CLIP, _CLIP)
-        pull = clipped * np.sqrt(weight)
+        residual = mean - level - slope * activity
+        squared = residual**2 / (variance + noise)
+        weight = (squared < _CUT**2) / (variance + noise)
+        pull = residual * weight
         level += (pull.sum() - prior * level) / (weight.sum() + prior)
         slope += (pull @ activity - prior * slope) / (weight @ activity**2 + prior)
-        excess = weight @ (clipped**2 / _CLIPPED_VARIANCE - 1)
+        excess = weight @ (squared / _VARIANCE_WITHIN_CUT - 1)
         resistance = prior**2 / _PRIOR_SUBJECTS
         variance += (excess + resistance * (_USUAL_SPREAD**2 - variance)) / (weight @ weight + resistance)
         variance = max(variance, _LEAST_SPREAD**2)

@@ -33,6 +33,8 @@ class Pairs:
         self.entered = self._entries.sign()
         """[bidder, auction]"""
         self._activity = np.diff(self.entered.indptr).astype(float)
+        self.most_met = np.zeros(len(log.bidders))
+        """By bidder: how often it met the rival that it met most, if that was often enough to count."""
         self.first, self.second, self.shared, self.affinity = self._habitual()
         """`affinity` is the Jaccard overlap of the two's auctions, less what their activity alone would give."""
 
@@ -56,6 +58,7 @@ class Pairs:
             (often,) = np.nonzero(met.data >= LEAST_AUCTIONS)
             own = np.searchsorted(met.indptr, often, "right") - 1 + part.start
             other, shared = met.indices[often], met.data[often]
+            np.maximum.at(self.most_met, own, shared * (own != other).astype(float))
             union = activity[own] + activity[other] - shared
             affinity = (shared - by_chance * activity[own] * activity[other]) / union
             found = np.stack([own, other, shared, affinity])[:, (own != other) & (shared >= _LEAST_OVERLAP * union)]

@@ -56,14 +56,14 @@ class Looks(NamedTuple):
     rigged: np.ndarray
 
 
-def looks(log: Log, found: Screens, strata: np.ndarray) -> Looks:
-    tight = normal_scores(-found["cv"], strata)
+def looks(log: Log, found: Screens, like: np.ndarray | None) -> Looks:
+    tight = normal_scores(-found["cv"], like)
     gap = dear = np.full(len(tight), np.nan, np.float32)
     if log.has_direction:
-        gap = normal_scores(found["rd"], strata)
+        gap = normal_scores(found["rd"], like)
         if (ratio := price_to_estimate(log)) is not None:
-            dear = normal_scores(-ratio if log.is_sale else ratio, strata)
-    return Looks(tight, gap, dear, normal_scores(added(tight, gap, dear), strata))
+            dear = normal_scores(-ratio if log.is_sale else ratio, like)
+    return Looks(tight, gap, dear, normal_scores(added(tight, gap, dear), like))
 
 
 def price_to_estimate(log: Log) -> np.ndarray | None:

@@ -12,8 +12,8 @@ from turncoat.bids.checks.peers import normal_scores
 from turncoat.bids.checks.standing import is_runner_up
 from turncoat.bids.log import NOBODY, Log
 
-_CONDUCT = Check("shill conduct", SHILL, "Bid early, often, quickly and by little, and then lost,")
-_LOYAL = Check("seller's runner-up", SHILL, "Came second with a seller that it keeps returning to")
+_CONDUCT = Check("shill conduct", SHILL, "Bid early, often, quickly and by little, and then lost,", weight=0.5)
+_LOYAL = Check("seller's runner-up", SHILL, "Came second with a seller that it keeps returning to", weight=0.5)
 _WEIGHTS = {"alpha": 9, "gamma": 5, "conduct": 8}
 """Conduct is the mean of beta, delta, epsilon and zeta, whose usual weights are 2 each."""
 
@@ -26,13 +26,13 @@ class Shills(NamedTuple):
     evidence: list[Evidence]
 
 
-def shills(log: Log, history: pl.DataFrame, strata: np.ndarray) -> Shills:
+def shills(log: Log, history: pl.DataFrame, like: np.ndarray) -> Shills:
     conduct, seller = _conduct(log, history), log.column("seller")
     entries = pl.DataFrame({"bidder": log.bidder, "won": log.won, "conduct": conduct}, nan_to_null=True)
     entries = entries.with_columns(seller=0 if seller is None else log.spread(seller))
     entries = entries.with_columns(entered=pl.len().over("bidder", "seller"))
     regular = ((entries["entered"] >= LEAST_AUCTIONS) & (entries["seller"] != NOBODY)).to_numpy()
-    scores = normal_scores(np.where(log.won, 0, conduct), log.spread(strata))
+    scores = normal_scores(np.where(log.won, 0, conduct), like)
     found = [evidence.from_scores(_CONDUCT, log, np.where(regular, scores, np.nan))]
     if seller is not None:
         tried = regular & (log.field_size > 2)

@@ -10,8 +10,7 @@ from turncoat.bids.checks.peers import normal_scores
 from turncoat.bids.log import Log
 
 _ABOVE, _BELOW = "Bid far above its rivals", "Bid far below its rivals"
-_SECOND = "Came second"
-_TENDERS = Check("hopeless bids", RIGGING, _ABOVE), Check("underbidding", OVERBIDDING, _BELOW)
+_TENDERS = Check("hopeless bids", RIGGING, _ABOVE, weight=0.5), Check("underbidding", OVERBIDDING, _BELOW)
 _SALES = Check("overbidding", OVERBIDDING, _ABOVE), Check("hopeless bids", FAKE_DEMAND, _BELOW)
 _EITHER = Check("high bids", OUTLYING, _ABOVE), Check("low bids", OUTLYING, _BELOW)
 
@@ -26,8 +25,8 @@ def above_rivals(log: Log) -> np.ndarray:
     return np.where(rivals > 0, own - middle / 2, np.nan)
 
 
-def levels(log: Log, strata: np.ndarray) -> Iterator[Evidence]:
-    scores = normal_scores(above_rivals(log), strata)
+def levels(log: Log, like: np.ndarray) -> Iterator[Evidence]:
+    scores = normal_scores(above_rivals(log), like)
     high, low = _SALES if log.is_sale else _TENDERS if log.has_direction else _EITHER
     yield evidence.from_scores(high, log, scores)
     yield evidence.from_scores(low, log, -scores)
@@ -39,7 +38,7 @@ def is_runner_up(log: Log) -> np.ndarray:
 
 def runner_up(log: Log) -> Evidence:
     """A shill sets the price from second place, and a cover bid makes a rigged win look contested."""
-    check = Check("runner-up", SHILL if log.is_sale else RIGGING, _SECOND)
+    check = Check("runner-up", SHILL if log.is_sale else RIGGING, "Came second", weight=1 if log.is_sale else 0.5)
     return evidence.from_events(check, log, is_runner_up(log), log.field_size > 2, log.field_size)
 
 
@@ -48,7 +47,7 @@ def malicious(log: Log, theta0: float) -> np.ndarray:
     return log.amount / log.spread(log.median) - 1 > theta0
 
 
-def coefficient(log: Log, theta0: float, strata: np.ndarray) -> Evidence:
+def coefficient(log: Log, theta0: float, classes: np.ndarray) -> Evidence:
     kind = OVERBIDDING if log.is_sale else OUTLYING
-    check = Check("malicious coefficient", kind, f"Bid over {theta0:.0%} above the median", weight=0.25)
-    return evidence.from_events(check, log, malicious(log, theta0), log.field_size > 1, strata)
+    check = Check("malicious coefficient", kind, f"Bid over {theta0:.0%} above the median", weight=0.1)
+    return evidence.from_events(check, log, malicious(log, theta0), log.field_size > 1, classes)

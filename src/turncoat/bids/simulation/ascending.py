@@ -4,7 +4,7 @@ import numpy as np
 
 from turncoat.bids.simulation.market import Market
 
-DAYS = 7
+DAYS, _STEP = 7, 1.01
 _EARLY, _STEADY, _SNIPER = range(3)
 _HABIT = 0.7
 """How often a bidder keeps to its own style."""
@@ -32,21 +32,23 @@ def play(
     time = np.minimum(arrival[entry] + lingering[entry] * progress * (bids[entry] > 1), 1)
     amount = market.amount[entry] * rng.uniform(0.8, 0.97, count)[entry] ** still_to_come
     order = np.lexsort((time, market.auction[entry]))
-    order = order[_accepted(market.auction[entry[order]], entry[order], amount[order])]
-    return entry[order], time[order], amount[order]
+    entry, time, amount = entry[order], time[order], amount[order]
+    price = _standing_prices(market.auction[entry], entry, amount, fake[entry])
+    amount = np.where(fake[entry], np.maximum(amount, price * _STEP), amount)
+    return entry[amount > price], time[amount > price], amount[amount > price]
 
 
-def _accepted(auction: np.ndarray, entry: np.ndarray, amount: np.ndarray) -> np.ndarray:
-    """A bid must beat the standing price, which is the best bid of anyone but the leader."""
+def _standing_prices(auction: np.ndarray, entry: np.ndarray, amount: np.ndarray, fake: np.ndarray) -> np.ndarray:
+    """What each bid must beat: the best earlier bid of anyone but the leader. A fake bid rises just enough."""
     size = np.bincount(auction)
-    start, accepted = np.cumsum(size) - size, np.zeros(len(auction), bool)
+    start, faced = np.cumsum(size) - size, np.zeros(len(auction))
     top, price, leader = np.zeros(len(size)), np.zeros(len(size)), np.full(len(size), -1)
     for turn in range(size.max()):
         (live,) = np.nonzero(size > turn)
         bid = start[live] + turn
-        accepted[bid] = amount[bid] > price[live]
+        faced[bid], offer = price[live], np.maximum(amount[bid], price[live] * _STEP * fake[bid])
         rival = entry[bid] != leader[live]
-        price[live] = np.maximum(price[live], np.minimum(top[live], amount[bid]) * rival)
-        leader[live] = np.where(amount[bid] > top[live], entry[bid], leader[live])
-        top[live] = np.maximum(top[live], amount[bid])
-    return accepted
+        price[live] = np.maximum(price[live], np.minimum(top[live], offer) * rival)
+        leader[live] = np.where(offer > top[live], entry[bid], leader[live])
+        top[live] = np.maximum(top[live], offer)
+    return faced

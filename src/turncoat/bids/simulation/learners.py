@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from turncoat.bids.checks.peers import Peers, added
+from turncoat.bids.checks.peers import Ranks, added
 from turncoat.bids.checks.screens import screens
 from turncoat.bids.qtable import QTables
 from turncoat.bids.simulation.market import Market
@@ -39,7 +39,7 @@ def screens_of(market: Market) -> Exposure:
     """The ring knows the screens, and how they fall in the honest market."""
     order = np.lexsort((-market.sign * market.amount, market.auction))
     usual, everyone = screens(market.amount[order], np.bincount(market.auction)), np.zeros(len(market.worth), int)
-    tight, gap = Peers(-usual["cv"], everyone), Peers(usual["rd"], everyone)
+    tight, gap = Ranks(-usual["cv"], everyone), Ranks(usual["rd"], everyone)
 
     def exposure(behind: np.ndarray) -> np.ndarray:
         rings, members = behind.shape
