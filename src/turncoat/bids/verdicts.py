@@ -105,14 +105,14 @@ class Verdicts:
             return normal_scores(np.round(log.by_auction(log.of_bidder(by_bidder)) / log.size, 9))
 
         if checks.looks:
-            # Among all auctions: a test must discount a small field, but a ranking need not.
+            # Among all auctions: a test must discount a small field or an odd market, but a cartel can cause either.
             parts["bids"] = looks(log, checks.screens, None).rigged
         if checks.shills:
             parts["conduct"] = normal_scores(log.by_auction(checks.shills.conduct, np.fmax), checks.like)
         if checks.bursts:
             parts["burst"] = normal_scores(-checks.bursts.p, checks.like)
         if checks.looks and checks.collusion:
-            record = log.by_bidder(log.spread(np.nan_to_num(parts["bids"])))
+            record = log.by_bidder(log.spread(np.nan_to_num(checks.looks.rigged)))
             parts["record"] = of_its_bidders(record / (log.activity + LEAST_AUCTIONS))
             # A cartel needs bidders who meet again and again. So do neighbours, which is why this raises no flag.
             parts["familiarity"] = of_its_bidders(np.log1p(checks.collusion.pairs.most_met))

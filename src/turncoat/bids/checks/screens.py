@@ -61,12 +61,11 @@ def looks(log: Log, found: Screens, like: np.ndarray | None) -> Looks:
     gap = dear = np.full(len(tight), np.nan, np.float32)
     if log.has_direction:
         gap = normal_scores(found["rd"], like)
-        if (ratio := price_to_estimate(log)) is not None:
-            dear = normal_scores(-ratio if log.is_sale else ratio, like)
+        dear = normal_scores(price_to_estimate(log) * (-1 if log.is_sale else 1), like)
     return Looks(tight, gap, dear, normal_scores(added(tight, gap, dear), like))
 
 
-def price_to_estimate(log: Log) -> np.ndarray | None:
+def price_to_estimate(log: Log) -> np.ndarray:
     if (estimate := log.column("estimate")) is None:
-        return None
+        return np.full(len(log.auctions), np.nan)
     return log.amount[log.start] / np.where(estimate > 0, estimate, np.nan)

@@ -1,0 +1,1 @@
+"""Learning from known cases. Nothing outside this package reads a label."""

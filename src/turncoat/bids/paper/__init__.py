@@ -1,0 +1,1 @@
+"""The detector of "Market malicious bidding user detection based on multi-agent reinforcement learning"."""
