@@ -73,6 +73,11 @@ class Findings:
         return self._ranked(columns, "bidders", red_flags.FIRM)
 
     @cached_property
+    def usual(self) -> dict[str, float]:
+        """The median auction's screens."""
+        return self.auctions.select(pl.col("^(cv|price_to_estimate)$").median()).row(0, named=True)
+
+    @cached_property
     def rings(self) -> list[rings.Ring]:
         return rings.rings(self.verdicts)
 
@@ -94,7 +99,11 @@ class Findings:
         table = pl.DataFrame(columns, nan_to_null=True).with_row_index("code")
         table = table.with_columns((pl.col("q") * (self.settings.fdr / self.verdicts.settings.fdr)).clip(0, 1))
         if self.red_flags is not None:
-            marks = self.red_flags.filter(group=group).group_by("id").agg(red_flags=pl.col("flag").str.join(" "), n=pl.len())
+            marks = (
+                self.red_flags.filter(group=group)
+                .group_by("id")
+                .agg(red_flags=pl.col("flag").str.join(" "), n=pl.len())
+            )
             table = table.join(marks, on="id", how="full", coalesce=True)
             score = pl.col("score").fill_null(0) + _RED_FLAG_SCORE * pl.col("n").fill_null(0)
             table = table.with_columns(score, pl.col("q").fill_null(1)).drop("n").sort("id")

@@ -6,7 +6,9 @@ import numpy as np
 class QTables:
     """Arguments and results have one value for each learner."""
 
-    def __init__(self, learners: int, states: int, actions: int, rate: float, discount: float, start: float = 0) -> None:
+    def __init__(
+        self, learners: int, states: int, actions: int, rate: float, discount: float, start: float = 0
+    ) -> None:
         self.values = np.full((learners, states, actions), start, float)
         self._rate, self._discount, self._each = rate, discount, np.arange(learners)
 

@@ -65,7 +65,9 @@ class Participation:
         places, markets = np.sort(self._place[members]), self._market[self._order]
         low, high = (np.searchsorted(markets, markets[places], side) for side in ("left", "right"))
         low, high = np.maximum(low, places - _LOOKALIKES), np.minimum(high, places + _LOOKALIKES + 1)
-        groups = np.vstack([members, self._order[np.random.default_rng(self._seed).integers(low, high, (_DRAWS, len(low)))]])
+        groups = np.vstack(
+            [members, self._order[np.random.default_rng(self._seed).integers(low, high, (_DRAWS, len(low)))]]
+        )
         rows = np.repeat(np.arange(len(groups)), len(members))
         chosen = csr_array((np.ones(groups.size), (rows, groups.ravel())), (len(groups), len(self._place))).sign()
         met = (chosen @ self._entered > 1).sum(axis=1)

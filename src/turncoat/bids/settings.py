@@ -1,15 +1,20 @@
 """How to read a log, and how to judge it."""
 
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from turncoat.checked import Frozen
+from turncoat.checked import Frozen, changed
+from turncoat.errors import TurncoatError
 
 Format = Literal["lowest", "highest", "ascending", "other"]
 """Which bid wins. Under `other`, only checks that need no direction run."""
 
-_Words = Annotated[tuple[str, ...], BeforeValidator(lambda v: v.replace(",", " ").split() if isinstance(v, str) else v)]
+_Phrases = Annotated[
+    tuple[str, ...], BeforeValidator(lambda value: value.split("|") if isinstance(value, str) else value)
+]
+"""A list, or text with | between its items."""
 
 
 class Reading(Frozen):
@@ -40,13 +45,13 @@ class Fence(Frozen):
 
 class ShortPeriod(Frozen):
     threshold: int = 15
-    procurement_methods: _Words = ()
+    procurement_methods: _Phrases = ()
     procurement_method_details: dict[str, int] | None = None
     """Days, for methods that have a threshold of their own."""
 
 
 class SingleBid(Frozen):
-    procurement_methods: _Words = ("open", "selective")
+    procurement_methods: _Phrases = ("open", "selective")
 
 
 class FewWins(Fence):
@@ -73,9 +78,9 @@ class Settings(Frozen):
     fdr: float = Field(0.05, gt=0, le=0.5)
     theta0: float = Field(1.0, gt=0)
     """How far above the median a bid counts towards the malicious coefficient."""
-    excluded_methods: tuple[str, ...] = ()
+    excluded_methods: _Phrases = ()
     """Values of `procurementMethodDetails` that raise no red flag."""
-    unpriced_methods: tuple[str, ...] = ()
+    unpriced_methods: _Phrases = ()
     """Those whose prices are not compared."""
     R003: ShortPeriod = ShortPeriod()
     R018: SingleBid = SingleBid()
@@ -85,3 +90,13 @@ class Settings(Frozen):
     R038: OftenDisqualified = OftenDisqualified()
     R048: ManyTrades = ManyTrades()
     R058: Fence = Fence()
+
+
+def judging(fdr: float | None, changes: Mapping[str, Any] | None) -> Settings:
+    return changed(Settings(), {**(changes or {}), **({} if fdr is None else {"fdr": fdr})})
+
+
+def checked_seed(seed: int) -> int:
+    if not 0 <= seed < 2**32:
+        raise TurncoatError(f"--seed must be from 0 to {2**32 - 1}, not {seed}")
+    return seed

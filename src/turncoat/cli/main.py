@@ -7,11 +7,14 @@ from collections.abc import Sequence
 from typer import Exit, TyperException
 from typer.main import get_command
 
+from turncoat.cli import bids
 from turncoat.cli.commands import app
 from turncoat.errors import Interrupted, TurncoatError
 from turncoat.studies.interrupt import on_signal
 
 _FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
+
+app.add_typer(bids.app, name="bids")
 
 
 def run(arguments: Sequence[str]) -> int:

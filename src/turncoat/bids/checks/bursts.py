@@ -54,7 +54,9 @@ def bursts(log: Log, history: pl.DataFrame) -> Bursts:
         lasts = (time[first + m - 1] - time[first]) / length[first]
         narrowest = np.where(n >= m, 1.0, np.nan)
         np.fmin.at(narrowest, own[lasts <= _LONGEST], width[lasts <= _LONGEST])
-        chance = (n - m + 1) * betainc(m - 1, np.maximum(n - m + 2, 1), narrowest) * np.searchsorted(_GROUPS, n, "right")
+        chance = (
+            (n - m + 1) * betainc(m - 1, np.maximum(n - m + 2, 1), narrowest) * np.searchsorted(_GROUPS, n, "right")
+        )
         better = (width == narrowest[own]) & ~(chance[own] >= p[own])
         bidders[own[better]], span[own[better]] = m, lasts[better]
         p = np.fmin(p, np.minimum(chance, 1))

@@ -78,7 +78,7 @@ class Collusion:
         return -np.abs(self._log.log_amount[first] - self._log.log_amount[second])
 
     def _marks(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The two bid alike, the winner stands apart and the price is bad. It counts only if neither is far behind."""
+        """The two bid alike, the winner stands apart and the price is bad."""
         auction = self._log.auction[first]
         return added(self._scores(CLOSE, first, second), self._looks.gap[auction], self._looks.dear[auction])
 
@@ -100,7 +100,7 @@ class Collusion:
         return np.bincount(met.pair, scores) / np.sqrt(trials), hits, trials, trials * NOTABLE_SHARE
 
     def _turns(self, met: Meetings) -> tuple[np.ndarray, ...]:
-        """Wald and Wolfowitz's runs test on who of the two won. Wins at the same time have no order, and are left out."""
+        """Wald and Wolfowitz's runs test on who of the two won. Wins at the same time are left out."""
         assert self._time is not None
         count, time = met.pair[-1] + 1, self._time[self._log.auction[met.first]]
         (wins,) = np.nonzero(self._hits(TURNS, met) & ~np.isnan(time))

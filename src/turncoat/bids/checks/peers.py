@@ -1,5 +1,6 @@
 """Normal scores: where a value stands among those of like auctions, whatever its distribution."""
 
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -54,7 +55,7 @@ class Peers:
 
     def __init__(self, values: np.ndarray, like: np.ndarray) -> None:
         self._ranks = [Ranks(values, like[0])]
-        for before, classes in zip(like, like[1:], strict=False):
+        for before, classes in pairwise(like):
             values = self._ranks[-1].scores(values, before)
             self._ranks.append(Ranks(values, classes))
 

@@ -1,4 +1,4 @@
-"""The Open Contracting Partnership's red flags, as its Cardinal defines them. They are rules, and have no error rate."""
+"""The Open Contracting Partnership's red flags, as its Cardinal defines them. As rules, they have no error rate."""
 
 from collections.abc import Iterator
 
@@ -119,7 +119,9 @@ class _Rules:
             if (high := often.threshold or _fences(shares["out"])[1]) > 0:
                 yield _marked(shares.filter(col("out") >= high), group, key, "R038", col("out"))
         goods = self._active.filter(_ALONE).select("process", _ONLY_FIRM, "classes").explode("classes").drop_nulls()
-        trades = goods.group_by("firm").agg(col("process").n_unique(), col("classes").str.head(varied.digits).n_unique())
+        trades = goods.group_by("firm").agg(
+            col("process").n_unique(), col("classes").str.head(varied.digits).n_unique()
+        )
         trades = trades.filter(col("process") >= varied.minimum_contracting_processes)
         if (high := varied.threshold or _fences(trades["classes"])[1]) > 0:
             yield _marked(trades.filter(col("classes") >= high), FIRM, "firm", "R048", col("classes"))

@@ -15,7 +15,10 @@ def of_auctions(verdicts: Verdicts) -> Features:
     winner = log.won / log.spread(np.maximum(log.by_auction(log.won), 1))
     for name, by_bidder in _record(verdicts).items() if len(log.bidders) else ():
         own = log.of_bidder(by_bidder)
-        features[f"mean {name}"], features[f"winner's {name}"] = log.by_auction(own) / log.size, log.by_auction(own * winner)
+        features[f"mean {name}"], features[f"winner's {name}"] = (
+            log.by_auction(own) / log.size,
+            log.by_auction(own * winner),
+        )
         features[f"most {name}"], features[f"least {name}"] = (log.by_auction(own, how) for how in (np.fmax, np.fmin))
     return features
 

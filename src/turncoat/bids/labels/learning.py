@@ -42,7 +42,7 @@ def learn(verdicts: Verdicts, seed: int) -> dict[str, Learned]:
 
 def predicted(known: np.ndarray, labels: np.ndarray, new: np.ndarray, seed: int) -> np.ndarray:
     order = _by_content(known, labels)
-    forest = ExtraTreesClassifier(_TREES, min_samples_leaf=3, max_features=0.3, random_state=seed % 2**32, n_jobs=-1)
+    forest = ExtraTreesClassifier(_TREES, min_samples_leaf=3, max_features=0.3, random_state=seed, n_jobs=-1)
     if len(known) > _MOST_ROWS_A_TREE:
         forest.set_params(bootstrap=True, max_samples=_MOST_ROWS_A_TREE)
     return forest.fit(known[order], labels[order]).predict_proba(new)[:, 1].round(9)
@@ -105,7 +105,9 @@ def _by_content(known: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def _folds(known: np.ndarray, labels: np.ndarray, seed: int) -> np.ndarray:
     """Stratified, and -1 where there is no label. Rows that look the same share a fold, and so a score."""
-    _, first, twin = np.unique(np.c_[np.nan_to_num(labels, nan=2), known], axis=0, return_index=True, return_inverse=True)
+    _, first, twin = np.unique(
+        np.c_[np.nan_to_num(labels, nan=2), known], axis=0, return_index=True, return_inverse=True
+    )
     shuffled = np.lexsort((np.random.default_rng(seed).random(len(first)), np.nan_to_num(labels[first], nan=2)))
     return np.where(np.isnan(labels), -1, np.argsort(shuffled)[twin] % FOLDS)
 

@@ -18,11 +18,11 @@ from turncoat.runs.statistics import Estimate, auroc, mean
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 XIS = (0.1, 0.3, 0.5, 0.7, 0.95)
-ABUSES = ("rigging", "shill", "fake-demand", "overbidding")
+ABUSES = {"rigging": "rigging", "shill": "fake bids", "fake-demand": "fake demand", "overbidding": "overbidding"}
 RULE = (
-    "Each claim is that some figures exceed a bound. It holds if every 95% interval lies above the bound, does not hold "
-    "if any lies below it, and is otherwise undecided. The paper gives no figure for accuracy or for equilibrium, so the "
-    "bounds are ours: an AUC of 0.75, a change of 0.05 in P, a gain of 0.01 in AUC, and a gain from deviating of 0.1."
+    "Each claim sets a bound on some figures. It holds if every 95% interval lies on the claimed side of the bound, "
+    "does not hold if any lies on the other side, and is otherwise undecided. The paper gives no figure for accuracy "
+    "or for equilibrium, so those bounds are ours."
 )
 
 
@@ -32,7 +32,9 @@ class Budget(NamedTuple):
     markets: int
 
 
-def experiments(budget: Budget, seed: int, advance: Callable[[int], None]) -> tuple[list[dict[str, Any]], list[Section]]:
+def experiments(
+    budget: Budget, seed: int, advance: Callable[[int], None]
+) -> tuple[list[dict[str, Any]], list[Section]]:
     """`advance` is told how many of the 2 + len(ABUSES) parts are done."""
     xi, rng = np.repeat(XIS, budget.repeats), np.random.default_rng(seed)
     games = game.Games(xi, rng).train(budget.episodes)
@@ -51,9 +53,20 @@ def experiments(budget: Budget, seed: int, advance: Callable[[int], None]) -> tu
         _judged("Table 2", "P rises with the malicious coefficient", rises, 0),
         _judged("Algorithm 2", "Repentance lowers the coefficient", {"fall in xi": fall.ravel()}, 0),
         _judged("Algorithm 1", "Training changes P", {"size of the change": _oriented((p - blank).ravel())}, 0.05),
-        _judged("Algorithm 1", "Training ends at a Nash equilibrium", {"best gain, negated": -gains.max(axis=1)}, -0.1),
-        _judged("Detection", "P ranks abusers better than xi", {"AUC gained": np.diff(aucs["overbidding"][:, :2])[:, 0]}, 0.01),
-        *(_judged("Detection", f"P finds {abuse.replace('-', ' ')}", {"AUC": aucs[abuse][:, 1]}, 0.75) for abuse in ABUSES),
+        _judged(
+            "Algorithm 1",
+            "Training ends at a Nash equilibrium",
+            {"best gain from deviating": gains.max(axis=1)},
+            0.1,
+            side=-1,
+        ),
+        _judged(
+            "Detection",
+            "P ranks abusers better than xi",
+            {"AUC gained": np.diff(aucs["overbidding"][:, :2])[:, 0]},
+            0.01,
+        ),
+        *(_judged("Detection", f"P finds {ABUSES[abuse]}", {"AUC": aucs[abuse][:, 1]}, 0.75) for abuse in ABUSES),
     ]
     return claims, _sections(claims, p, blank, gains, aucs)
 
@@ -71,12 +84,18 @@ def _oriented(values: np.ndarray) -> np.ndarray:
     return values if values.mean() >= 0 else -values
 
 
-def _judged(experiment: str, claim: str, figures: dict[str, np.ndarray], bound: float) -> dict[str, Any]:
+def _judged(experiment: str, claim: str, figures: dict[str, np.ndarray], bound: float, side: int = 1) -> dict[str, Any]:
     found = {name: mean(values) for name, values in figures.items()}
     lows, highs = (np.array([estimate[end] for estimate in found.values()], float) for end in ("low", "high"))  # type: ignore[literal-required]
-    verdict = HOLDS if (lows > bound).all() else FAILS if (highs < bound).any() else UNDECIDED
+    beyond = side * (np.array([lows, highs]) - bound)
+    verdict = HOLDS if (beyond > 0).all() else FAILS if (beyond < 0).all(axis=0).any() else UNDECIDED
     evidence = "; ".join(f"{name}: {_brief(estimate)}" for name, estimate in found.items())
-    return {"experiment": experiment, "claim": claim, "verdict": verdict, "evidence": f"{evidence}; bound {bound}"}
+    return {
+        "experiment": experiment,
+        "claim": claim,
+        "verdict": verdict,
+        "evidence": f"{evidence}; claimed {'above' if side > 0 else 'below'} {bound}",
+    }
 
 
 def _brief(estimate: Estimate) -> str:
@@ -90,7 +109,10 @@ def _sections(
         return [str(label), *(_brief(mean(values)) for values in columns)]
 
     verdicts = [[*list(claim.values())[:3], claim["evidence"].replace(" ± ", " ±")] for claim in claims]
-    series = {name: {xi: mean(own) for xi, own in zip(XIS, runs, strict=True)} for name, runs in (("trained", p), ("untrained", blank))}
+    series = {
+        name: {xi: mean(own) for xi, own in zip(XIS, runs, strict=True)}
+        for name, runs in (("trained", p), ("untrained", blank))
+    }
     by_xi = zip(XIS, p, blank, *gains.T.reshape(game.BIDDERS, len(XIS), -1)[:2], strict=True)
     played = Table(
         "P by coefficient",
@@ -100,7 +122,7 @@ def _sections(
     )
     found = Table(
         "AUC over bidders",
-        f"Means over {len(aucs[ABUSES[0]])} simulated markets, each with 5% of abusers who move the price by 10%.",
+        f"Means over {len(aucs['rigging'])} simulated markets, each with 5% of abusers who move the price by 10%.",
         ["Abuse", "xi, theta0 = 1", "P, theta0 = 1", "xi, theta0 = 0.05", "Turncoat's score"],
         [row(abuse, *values.T) for abuse, values in aucs.items()],
     )

@@ -89,6 +89,6 @@ class Games:
 
 def probabilities(xi: np.ndarray, seed: int) -> np.ndarray:
     """The paper's P for each coefficient, rounded to 0.01, as the mean of a few games."""
-    grid, repeats = np.arange(101) / 100, 3
+    (grid, place), repeats = np.unique(xi.round(2), return_inverse=True), 3
     found = Games(grid.repeat(repeats), np.random.default_rng(seed)).train().test().probability
-    return found.reshape(-1, repeats).mean(axis=1)[np.round(xi * 100).astype(int)]
+    return found.reshape(-1, repeats).mean(axis=1)[place]

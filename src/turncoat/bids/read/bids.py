@@ -8,7 +8,7 @@ import polars as pl
 
 from turncoat.bids.log import NOBODY, looked_up
 from turncoat.bids.read import cells, dates, roles
-from turncoat.bids.read.files import Table
+from turncoat.bids.read.files import NoBids, Table
 from turncoat.bids.settings import Reading
 from turncoat.errors import TurncoatError
 
@@ -31,9 +31,11 @@ def understand(table: Table, reading: Reading) -> Bids:
     frame = _without_filler(frame, found["auction"][0], counts)
     auction, auctions = cells.names(_joined(frame, found["auction"], " / "), (*cells.BLANKS, *_TOTALS))
     if not len(auctions):
-        raise TurncoatError("has a header but no bids")
+        raise NoBids("has a header but no bids")
     found = roles.recognise(frame, auction, found)
-    column = {role: _joined(frame, found[role], " " if role == "time" else " / ") for role in found.keys() - {"auction"}}
+    column = {
+        role: _joined(frame, found[role], " " if role == "time" else " / ") for role in found.keys() - {"auction"}
+    }
     amount, signs = cells.amounts(column["amount"], reading.decimal, table.dot_is_decimal)
     bidder, bidders = np.full(len(frame), NOBODY, np.int32), pl.Series(dtype=pl.String)
     if "bidder" in column:

@@ -5,7 +5,8 @@ import polars as pl
 from turncoat.bids.read import cells
 from turncoat.errors import TurncoatError
 
-_MONTHS = {month: str(n) for n, month in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)}
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = {month: n for n, month in enumerate(_MONTH_NAMES, 1)}
 _CLOCK = (
     r"(?:(?:t|,?\s+(?:at\s+)?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?\s*(?<half>[ap])?(?:\.?m\.?)?"
     r"\s*(?:z|utc|gmt)?(?:(?<east>[+-])(?<hours>\d\d):?(?<minutes>\d\d)?)?)?"
@@ -39,7 +40,7 @@ def _seconds(texts: pl.Series, order: str | None) -> pl.Series:
         return pl.col(name).cast(pl.Int64, strict=False)
 
     def named_month(name: str) -> pl.Expr:
-        return pl.col(name).str.head(3).replace_strict(_MONTHS, default=None).cast(pl.Int64)
+        return pl.col(name).str.head(3).replace_strict(_MONTHS, default=None, return_dtype=pl.Int64)
 
     parts = texts.str.to_lowercase().str.extract_groups(_DATE).struct.unnest().with_columns(text=texts)
     year_first = pl.col("1").str.contains(r"^\d{4}$")

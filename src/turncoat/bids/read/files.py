@@ -23,6 +23,10 @@ _ROWS_BEFORE_HEADER, _BYTES_BEFORE_HEADER = 60, 100_000
 _MOST_COLUMNS, _MOST_UNPACKED = 2000, 2 * 10**9
 
 
+class NoBids(TurncoatError):
+    """A fault in a finished log, but not in one that is still being written."""
+
+
 class Table(NamedTuple):
     cells: pl.LazyFrame
     dot_is_decimal: bool = True
@@ -137,7 +141,7 @@ def from_excel(path: Path, reading: Reading) -> Table:
         raise TurncoatError(f"is not a workbook that can be read: {str(error).splitlines()[0]}") from None
     found = {name: _header(s.head(_ROWS_BEFORE_HEADER).rows(), reading) for name, s in sheets.items() if len(s)}
     if not found:
-        raise TurncoatError("is empty")
+        raise NoBids("is empty")
     fitting = [name for name, (merit, _) in found.items() if merit[0] >= 2] or list(found)
     if len(fitting) > 1:
         raise TurncoatError(f"the bids could be on sheet {' or '.join(map(repr, fitting))}; choose with --sheet")
@@ -157,7 +161,7 @@ def _header(rows: Sequence[Sequence[str | None]], reading: Reading) -> tuple[tup
 
     merits = [merit(row) for row in rows]
     if not merits or not max(merits)[1]:
-        raise TurncoatError("is empty")
+        raise NoBids("is empty")
     return max(merits), merits.index(max(merits))
 
 

@@ -49,7 +49,9 @@ def rigging(market: Market, cast: Cast, design: Design, rng: np.random.Generator
     leader = np.where(by_turn, np.arange(auctions) % members, np.argmax(market.sign * own, axis=2))
     behind = rng.uniform(0.01, design.cover, own.shape) * (np.arange(members) != leader[..., None])
     quiet = _strongest(market, own) * (1 + behind) ** -market.sign
-    return _tuned(market.adding(*cast, own), lambda x: market.adding(*cast, quiet * (1 + x) ** -market.sign), cast, design)
+    return _tuned(
+        market.adding(*cast, own), lambda x: market.adding(*cast, quiet * (1 + x) ** -market.sign), cast, design
+    )
 
 
 def overbidding(market: Market, cast: Cast, design: Design, rng: np.random.Generator) -> Planted:

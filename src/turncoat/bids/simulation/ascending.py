@@ -18,7 +18,9 @@ def play(
     Honest bidders come early, at any time or in the last minutes, and some creep up to their limits.
     """
     count, bidders = len(market.amount), len(market.edge)
-    style = np.where(rng.random(count) < _HABIT, rng.integers(3, size=bidders)[market.bidder], rng.integers(3, size=count))
+    style = np.where(
+        rng.random(count) < _HABIT, rng.integers(3, size=bidders)[market.bidder], rng.integers(3, size=count)
+    )
     arrival = np.choose(style, [rng.beta(1, 4, count), rng.random(count), 1 - rng.beta(1, 300, count)])
     arrival = np.where(shill, rng.beta(1, 6, count), arrival)
     arrival = np.where(fake, rng.beta(1, 6, len(market.worth))[market.auction] + rng.uniform(0, 0.003, count), arrival)

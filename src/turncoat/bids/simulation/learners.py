@@ -17,7 +17,9 @@ _LEVELS, _TACIT_STEPS = 5, 12_000
 _COVERS, _EVASION_STEPS, _PENALTY = np.array([0.03, 0.08, 0.15, 0.25, 0.4]), 1500, 1.5
 
 
-def tacit_markups(pairs: int, auctions: int, highest: float, rng: np.random.Generator, discount: float = 0.95) -> np.ndarray:
+def tacit_markups(
+    pairs: int, auctions: int, highest: float, rng: np.random.Generator, discount: float = 0.95
+) -> np.ndarray:
     """[pair, auction, member]. Two rivals see both last bids, and the lower bid earns its markup.
 
     Competition would leave at most the second-lowest of the five levels. Anything more is learned tacit collusion.

@@ -58,7 +58,9 @@ def simulated(design: Design, seed: int, market_number: int = 0) -> Simulated:
     return Simulated(_table(market, market.bidder >= first_abuser, seller, design, rng), format, change)
 
 
-def _table(market: Market, abuser: np.ndarray, seller: np.ndarray, design: Design, rng: np.random.Generator) -> pl.DataFrame:
+def _table(
+    market: Market, abuser: np.ndarray, seller: np.ndarray, design: Design, rng: np.random.Generator
+) -> pl.DataFrame:
     def named(prefix: str, codes: np.ndarray) -> pl.Series:
         return prefix + pl.Series(codes + 1).cast(pl.String).str.zfill(len(str(codes.max() + 1)))
 
@@ -86,6 +88,8 @@ def _table(market: Market, abuser: np.ndarray, seller: np.ndarray, design: Desig
         table = table.with_columns(seller=named("S", seller[auction]), closes=closes)
     else:
         best = np.maximum.reduceat(market.sign * amount, np.flatnonzero(np.diff(auction, prepend=-1)))
-        table = table.with_columns(pl.col("time").dt.date(), winner=(market.sign * amount == best[auction]).astype(np.int8))
+        table = table.with_columns(
+            pl.col("time").dt.date(), winner=(market.sign * amount == best[auction]).astype(np.int8)
+        )
     table = table.with_columns(pl.Series(TRUTH, abuser[entry].astype(np.int8)))
     return table.sort("time", maintain_order=True) if is_open else table

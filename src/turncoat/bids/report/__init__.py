@@ -1,0 +1,1 @@
+"""Findings as people read them: leads in words and pictures, a page, and tables."""
