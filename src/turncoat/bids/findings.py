@@ -88,7 +88,9 @@ class Findings:
         for number, ring in enumerate(self.rings, 1):
             meetings = participation.test(ring.members) if participation and number <= _MOST_RINGS_TESTED else None
             verdict = {"id": f"ring {number}", "score": round(ring.score, 6), "flagged": ring.flagged}
-            records.append(verdict | {"members": names[ring.members].to_list(), "meetings": meetings})
+            records.append(
+                verdict | {"kind": ring.kind, "members": names[ring.members].to_list(), "meetings": meetings}
+            )
         return records
 
     def _ranked(self, columns: dict[str, Any], level: str, group: str) -> pl.DataFrame:

@@ -1,6 +1,7 @@
 """Suspect pairs joined into rings, and how unusual it is that their members meet."""
 
 from collections.abc import Iterator
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,9 @@ from turncoat.bids.checks.collusion import LINK
 from turncoat.bids.checks.inference import surprise
 from turncoat.bids.verdicts import Verdicts
 
-_DRAWS, _LOOKALIKES = 999, 15
+_DRAWS, _LOOKALIKES, _LEAST_LOOKALIKES = 999, 15, 5
+_INSEPARABLE, _NOTABLE = 0.5, 0.05
+"""Two bidders are also linked if their auctions overlap this much, and each has a p-value this small."""
 
 
 class Ring(NamedTuple):
@@ -20,22 +23,26 @@ class Ring(NamedTuple):
     """The numbers of its pairs."""
     score: float
     flagged: bool
+    kind: str
 
 
 def rings(verdicts: Verdicts) -> list[Ring]:
     """Flagged rings hold flagged bidders only. The others are groups whose evidence falls short, best first."""
-    if not (collusion := verdicts.checks.collusion):
+    if (pairs := verdicts.checks.pairs) is None:
         return []
-    pairs, flagged = collusion.pairs, verdicts.flagged
-    linked = np.any([tally.p <= LINK for tally in collusion.tallies.values()], axis=0)
+    flagged, notable, collusion = verdicts.flagged, verdicts.p <= _NOTABLE, verdicts.checks.collusion
+    linked = (pairs.affinity >= _INSEPARABLE) & notable[pairs.first] & notable[pairs.second]
+    for tally in collusion.tallies.values() if collusion else ():
+        linked |= tally.p <= LINK
     firm = linked & flagged[pairs.first] & flagged[pairs.second]
     taken = np.isin(np.arange(len(flagged)), np.r_[pairs.first[firm], pairs.second[firm]])
     loose, score, found = linked & ~taken[pairs.first] & ~taken[pairs.second], surprise(verdicts.p), []
     for links, is_flagged in ((np.flatnonzero(firm), True), (np.flatnonzero(loose), False)):
         for own in _connected(links, pairs.first[links], pairs.second[links], len(flagged)):
             members = np.union1d(pairs.first[own], pairs.second[own])
+            kinds = [verdicts.checks.evidence[check].check.kind for check in verdicts.strongest[members]]
             # It takes two to collude, so a ring is as suspect as its second member.
-            found.append(Ring(members, own, float(np.sort(score[members])[-2]), is_flagged))
+            found.append(Ring(members, own, float(np.sort(score[members])[-2]), is_flagged, mode(sorted(kinds))))
     return sorted(found, key=lambda ring: (not ring.flagged, -round(ring.score, 6), ring.members[0]))
 
 
@@ -50,24 +57,29 @@ class Participation:
     """Conley and Decarolis's test: each member is replaced by a random firm of like activity and main market."""
 
     def __init__(self, verdicts: Verdicts, seed: int) -> None:
-        assert verdicts.checks.collusion
-        self._entered, self._seed = verdicts.checks.collusion.pairs.entered, seed
+        assert verdicts.checks.pairs is not None
+        self._entered, self._seed = verdicts.checks.pairs.entered, seed
         like, auctions = verdicts.checks.like, np.arange(self._entered.shape[1])
         market = like[1] if len(like) > 1 else np.zeros_like(auctions)
-        self._market = (self._entered @ csr_array((np.ones(len(market)), (auctions, market)))).argmax(axis=1)
+        bids = (self._entered @ csr_array((np.ones(len(market)), (auctions, market)))).tocoo()
+        main = np.zeros(bids.shape[0], np.int64)
+        np.maximum.at(main, bids.row, bids.data.astype(np.int64) << 32 | bids.col)
+        self._market = main & 0xFFFFFFFF
         activity = np.diff(self._entered.indptr)
         # Ties go by what a firm entered, so that its name plays no part.
         self._order = np.lexsort((self._entered @ np.sqrt(auctions + 2), activity, self._market, activity == 0))
         self._place, self._order = np.argsort(self._order), self._order[: np.count_nonzero(activity)]
 
-    def test(self, members: np.ndarray) -> dict[str, float]:
+    def test(self, members: np.ndarray) -> dict[str, float] | None:
         """In how many auctions two or more members met, the same for lookalike groups, and the p-value."""
-        places, markets = np.sort(self._place[members]), self._market[self._order]
-        low, high = (np.searchsorted(markets, markets[places], side) for side in ("left", "right"))
-        low, high = np.maximum(low, places - _LOOKALIKES), np.minimum(high, places + _LOOKALIKES + 1)
-        groups = np.vstack(
-            [members, self._order[np.random.default_rng(self._seed).integers(low, high, (_DRAWS, len(low)))]]
-        )
+        others = self._order[~np.isin(self._order, members)]
+        members, markets = members[np.argsort(self._place[members])], self._market[others]
+        places = np.searchsorted(self._place[others], self._place[members])
+        low, high = (np.searchsorted(markets, self._market[members], side) for side in ("left", "right"))
+        low, high = np.maximum(low, places - _LOOKALIKES), np.minimum(high, places + _LOOKALIKES)
+        if (high - low < _LEAST_LOOKALIKES).any():
+            return None
+        groups = np.vstack([members, others[np.random.default_rng(self._seed).integers(low, high, (_DRAWS, len(low)))]])
         rows = np.repeat(np.arange(len(groups)), len(members))
         chosen = csr_array((np.ones(groups.size), (rows, groups.ravel())), (len(groups), len(self._place))).sign()
         met = (chosen @ self._entered > 1).sum(axis=1)

@@ -55,11 +55,11 @@ class SingleBid(Frozen):
 
 
 class FewWins(Fence):
-    percentile: float = Field(75, ge=0, le=100)
+    percentile: float = Field(default=75, ge=0, le=100)
 
 
 class OnlyWinnerValid(Frozen):
-    threshold: int = Field(1, ge=1)
+    threshold: int = Field(default=1, ge=1)
 
 
 class OftenDisqualified(Fence):
@@ -68,15 +68,15 @@ class OftenDisqualified(Fence):
 
 
 class ManyTrades(Fence):
-    digits: int = Field(2, ge=1, le=100)
+    digits: int = Field(default=2, ge=1, le=100)
     minimum_contracting_processes: int = 20
 
 
 class Settings(Frozen):
     """The red flags' settings have Cardinal's names and defaults."""
 
-    fdr: float = Field(0.05, gt=0, le=0.5)
-    theta0: float = Field(1.0, gt=0)
+    fdr: float = Field(default=0.05, gt=0, le=0.5)
+    theta0: float = Field(default=1.0, gt=0)
     """How far above the median a bid counts towards the malicious coefficient."""
     excluded_methods: _Phrases = ()
     """Values of `procurementMethodDetails` that raise no red flag."""

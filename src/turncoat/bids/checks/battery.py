@@ -10,12 +10,14 @@ from turncoat.bids.checks.bursts import Bursts, bursts
 from turncoat.bids.checks.collusion import Collusion
 from turncoat.bids.checks.evidence import RIGGING, Check, Evidence
 from turncoat.bids.checks.inference import LEAST_AUCTIONS
+from turncoat.bids.checks.pairs import Pairs
 from turncoat.bids.checks.screens import Looks, Screens, looks, screens
 from turncoat.bids.checks.shills import Shills, shills
 from turncoat.bids.log import Log
 from turncoat.bids.settings import Settings
 
-SCREENS = Check("screens", RIGGING, "Was among bids that look rigged", needs_company=True)
+_LOOKED_RIGGED = "Was among bids that look rigged (close together, a winner well ahead, or a poor price)"
+SCREENS = Check("screens", RIGGING, _LOOKED_RIGGED, needs_company=True)
 
 
 @dataclass
@@ -23,6 +25,7 @@ class Battery:
     screens: Screens
     like: np.ndarray
     looks: Looks | None = None
+    pairs: Pairs | None = None
     collusion: Collusion | None = None
     bursts: Bursts | None = None
     shills: Shills | None = None
@@ -51,19 +54,18 @@ def run(log: Log, settings: Settings) -> Battery:
         else "it is not clear which bid wins (--format lowest, highest or ascending)"
     )
     open_bids = log.format == "ascending" and "they need sealed bids"
-    not_tenders = log.is_sale and "they need tenders that the lowest bid wins"
+    not_tenders = log.is_sale and "it needs tenders that the lowest bid wins"
     untimed = log.history is None and "the bids have no times of their own (--time)"
 
-    if found.allows("screens", open_bids):
+    found.pairs = None if rare else Pairs(log)
+    if found.allows("screens and cover bids", open_bids):
         found.looks = looks(log, found.screens, like)
-        if found.allows("bidders' screens and rings", nameless, rare):
-            found.collusion = Collusion(log, like, found.looks)
+        if found.allows("bidders' screens and rings", nameless, rare) and found.pairs is not None:
+            found.collusion = Collusion(log, found.pairs, like, found.looks)
             found.evidence += [evidence.from_scores(SCREENS, log, log.spread(found.looks.rigged))]
             found.evidence += map(found.collusion.evidence, found.collusion.checks)
         found.allows("cover bids", aimless)
         found.allows("price against estimate", aimless, "estimate" not in log.auctions and "no estimate (--estimate)")
-    else:
-        found.allows("rings and cover bids", open_bids)
     if found.allows("hopeless bids, overbidding and the malicious coefficient", nameless, rare):
         found.evidence += [*standing.levels(log, by_entry), standing.coefficient(log, settings.theta0, by_entry[-1])]
     if found.allows("runner-up", nameless, rare, aimless):

@@ -44,7 +44,7 @@ def bursts(log: Log, history: pl.DataFrame) -> Bursts:
     as_long = np.log2(length / length.min(initial=np.inf)).astype(int)
     clock = Ranks(moment, as_long)
     # A coarse clock makes arrivals look simultaneous, so each is taken to last one tick.
-    early, late = clock.share(moment, as_long, "left"), clock.share(moment + tick, as_long, "right")
+    early, late = clock.shares(moment, as_long)[0], clock.shares(moment + tick, as_long)[1]
     n = np.bincount(auction, minlength=count)
     p, bidders, span = np.full(count, np.nan), np.zeros(count, int), np.zeros(count)
     crowding = np.full(len(log.amount), np.nan)

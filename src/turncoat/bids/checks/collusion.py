@@ -1,5 +1,6 @@
 """Checks on the prices of bidders who often meet. Meeting often is no evidence in itself: neighbours do."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,12 @@ from turncoat.bids.checks.screens import Looks
 from turncoat.bids.log import Log
 
 CLOSE = Check("close bids", RIGGING, "Bid unusually close to {partner}", 0.5, needs_company=True)
-COVER = Check("cover bids", RIGGING, "Met {partner} with the marks of a covered win", 0.5, needs_company=True)
+_SIGNS = "like bids, a winner well ahead, or a poor price"
+COVER = Check(
+    "cover bids", RIGGING, f"Showed signs of cover bidding with {{partner}} ({_SIGNS})", 0.5, needs_company=True
+)
 TURNS = Check("taking turns", RIGGING, "Handed the win to or from {partner}", 0.1, needs_company=True)
+_STRANGERS = 50_000
 LINK = 0.01
 """Two suspects are in one ring if their pair's p-value is at most this."""
 
@@ -28,18 +33,18 @@ class Tally(NamedTuple):
 
 
 class Collusion:
-    def __init__(self, log: Log, like: np.ndarray, looks: Looks) -> None:
-        self.pairs = Pairs(log)
+    def __init__(self, log: Log, pairs: Pairs, like: np.ndarray, looks: Looks) -> None:
+        self.pairs = pairs
         self._log, self._like, self._looks, self._time = log, like, looks, log.column("time")
         has_turns = self._time is not None and bool(log.won.any())
         self.checks = [CLOSE, *[COVER] * log.has_direction, *[TURNS] * has_turns]
-        self._gaps = self._covers = None
-        self._learn_what_is_usual(*_strangers(log))
+        first, second = _strangers(log)
+        self._gaps = Peers(self._nearness(first, second), like[:, log.auction[first]])
+        self._covers = Peers(self._signs(self._gaps.own_scores, log.auction[first]), like[:, log.auction[first]])
         sums = np.zeros((len(self.checks), 4, len(self.pairs)))
         for met in self.pairs.meetings(np.arange(len(self.pairs))):
             own = slice(met.pair[0], met.pair[-1] + 1)
-            for place, check in enumerate(self.checks):
-                sums[place, :, own] = self._summed(check, met._replace(pair=met.pair - own.start))
+            sums[..., own] = list(self._sums(met._replace(pair=met.pair - own.start)))
         self.tallies = {
             check: Tally(beyond_peers(z, trials), hits, trials, usual)
             for check, (z, hits, trials, usual) in zip(self.checks, sums, strict=True)
@@ -68,36 +73,32 @@ class Collusion:
         hits, trials, usual = (np.r_[values, 0][pair] for values in tally[1:])
         return Evidence(check, simes(p, weight, own, count), hits, trials, usual, shown_by, partner)
 
-    def _learn_what_is_usual(self, first: np.ndarray, second: np.ndarray) -> None:
-        like = self._like[:, self._log.auction[first]]
-        self._gaps = Peers(self._nearness(first, second), like)
-        if COVER in self.checks:
-            self._covers = Peers(self._marks(first, second), like)
-
     def _nearness(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         return -np.abs(self._log.log_amount[first] - self._log.log_amount[second])
 
-    def _marks(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """The two bid alike, the winner stands apart and the price is bad."""
-        auction = self._log.auction[first]
-        return added(self._scores(CLOSE, first, second), self._looks.gap[auction], self._looks.dear[auction])
+    def _signs(self, close: np.ndarray, auction: np.ndarray) -> np.ndarray:
+        return added(close, self._looks.gap[auction], self._looks.dear[auction])
 
-    def _scores(self, check: Check, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        peers, measure = (self._gaps, self._nearness) if check == CLOSE else (self._covers, self._marks)
-        assert peers is not None
-        return peers.scores(measure(first, second), self._like[:, self._log.auction[first]])
+    def _scores(self, met: Meetings) -> dict[Check, np.ndarray]:
+        auction = self._log.auction[met.first]
+        scores = {CLOSE: self._gaps.scores(self._nearness(met.first, met.second), self._like[:, auction])}
+        if COVER in self.checks:
+            scores[COVER] = self._covers.scores(self._signs(scores[CLOSE], auction), self._like[:, auction])
+        return scores
 
     def _hits(self, check: Check, met: Meetings) -> np.ndarray:
         if check == TURNS:
             return self._log.won[met.first] != self._log.won[met.second]
-        return self._scores(check, met.first, met.second) > NOTABLE_SCORE
+        return self._scores(met)[check] > NOTABLE_SCORE
 
-    def _summed(self, check: Check, met: Meetings) -> tuple[np.ndarray, ...]:
-        if check == TURNS:
-            return self._turns(met)
-        scores, trials = self._scores(check, met.first, met.second), np.bincount(met.pair)
-        hits = np.bincount(met.pair, scores > NOTABLE_SCORE)
-        return np.bincount(met.pair, scores) / np.sqrt(trials), hits, trials, trials * NOTABLE_SHARE
+    def _sums(self, met: Meetings) -> Iterator[tuple[np.ndarray, ...]]:
+        """For each check, by pair: the standard score, hits, trials and usual hits."""
+        trials = np.bincount(met.pair)
+        for scores in self._scores(met).values():
+            hits = np.bincount(met.pair, scores > NOTABLE_SCORE)
+            yield np.bincount(met.pair, scores) / np.sqrt(trials), hits, trials, trials * NOTABLE_SHARE
+        if TURNS in self.checks:
+            yield self._turns(met)
 
     def _turns(self, met: Meetings) -> tuple[np.ndarray, ...]:
         """Wald and Wolfowitz's runs test on who of the two won. Wins at the same time are left out."""
@@ -119,7 +120,7 @@ class Collusion:
 def _strangers(log: Log) -> tuple[np.ndarray, np.ndarray]:
     """Entries paired with rivals at random. The dice are the amounts' own digits, which no name or order can move."""
     (entries,) = np.nonzero(log.field_size > 1)
-    draws = int(np.clip(200_000 // max(len(entries), 1), 1, 16))
+    draws = int(np.clip(_STRANGERS // len(entries), 1, 16))
     first = np.tile(entries, draws)
     start, size = log.start[log.auction[first]], log.field_size[first]
     digits = log.amount[first].astype(np.float32).view(np.uint32).astype(np.uint64) + (first - start).astype(np.uint64)

@@ -1,14 +1,11 @@
 """Normal scores: where a value stands among those of like auctions, whatever its distribution."""
 
-from itertools import pairwise
-from typing import Literal
-
 import numpy as np
 from scipy.special import ndtri
 
 from turncoat.bids.log import Log
 
-_LEAST_PEERS, _AT_ONCE = 40, 1 << 20
+_LEAST_PEERS = 40
 
 
 def likeness(log: Log) -> np.ndarray:
@@ -18,57 +15,67 @@ def likeness(log: Log) -> np.ndarray:
     for size in np.flatnonzero(counts[2:]) + 2:
         if filled >= _LEAST_PEERS and left >= _LEAST_PEERS:
             current, filled = current + 1, 0
-        by_size[size], filled, left = current, filled + counts[size], left - counts[size]
+        by_size[size], filled, left = current, filled + int(counts[size]), left - counts[size]
     ways = [by_size[log.size]]
     if (market := log.column("market")) is not None:
         ways.append(np.where(np.bincount(market + 1)[market + 1] >= _LEAST_PEERS, market + 1, 0))
     return np.stack(ways)
 
 
+def normal_scores(values: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
+    """Standard normal within each class, for each way of being alike in turn. Crossed classes would be too small.
+
+    Tied values get the same score. NaN is no value, and has no score.
+    """
+    for classes in np.zeros((1, len(values)), np.int8) if like is None else like:
+        (known,) = np.nonzero(~np.isnan(values))
+        keys = _keys(values[known], classes[known])
+        known, count = known[np.argsort(keys)], np.bincount(classes[known])
+        keys.sort()
+        edges = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1], True][: len(keys) + 1])
+        own = classes[known[edges[:-1]]]
+        middle = (edges[:-1] + edges[1:] + 1) / 2 - (np.cumsum(count) - count)[own]
+        values = np.full(len(values), np.nan, np.float32)
+        values[known] = np.repeat(ndtri(middle / (count + 1)[own]).astype(np.float32), np.diff(edges))
+    return values
+
+
 class Ranks:
-    """Values to rank others among, within classes. NaN is no value."""
+    """Values to rank others among, within classes."""
 
     def __init__(self, values: np.ndarray, classes: np.ndarray) -> None:
         known = ~np.isnan(values)
-        self._keys = _keys(values[known], classes[known])
-        self._keys.sort()
+        self._keys = np.r_[np.sort(_keys(values[known], classes[known])), np.iinfo(np.int64).max]
         self._count = np.bincount(classes[known], minlength=classes.max(initial=0) + 1)
         self._first = np.cumsum(self._count) - self._count
 
-    def share(self, values: np.ndarray, classes: np.ndarray, side: Literal["left", "right"]) -> np.ndarray:
-        """The share of its class below each value, or from the right at or below it. Never 0 or 1."""
-        below = np.searchsorted(self._keys, _keys(values, classes), side) - self._first[classes]
-        return (below + 0.5) / (self._count[classes] + 1)
+    def shares(self, values: np.ndarray, classes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The share of its class below each value, and that at or below it. Neither is ever 0 or 1."""
+        keys = _keys(values, classes)
+        below = np.searchsorted(self._keys, keys)
+        reached, (tied,) = below.copy(), np.nonzero(self._keys[below] == keys)
+        reached[tied] = np.searchsorted(self._keys, keys[tied], "right")
+        first, count = self._first[classes] - 0.5, self._count[classes] + 1
+        return (below - first) / count, (reached - first) / count
 
     def scores(self, values: np.ndarray, classes: np.ndarray) -> np.ndarray:
-        """Standard normal within each class. Tied values get the same score."""
-        scores = np.empty(len(values), np.float32)
-        for start in range(0, len(values), _AT_ONCE):
-            part = values[start : start + _AT_ONCE], classes[start : start + _AT_ONCE]
-            scores[start : start + _AT_ONCE] = ndtri((self.share(*part, "left") + self.share(*part, "right")) / 2)
-        scores[np.isnan(values)] = np.nan
-        return scores
+        return np.where(np.isnan(values), np.nan, ndtri(sum(self.shares(values, classes)) / 2)).astype(np.float32)
 
 
 class Peers:
-    """Ranks in each way of being alike, one after another. To cross the ways would leave too few in a class."""
+    """Normal scores, as among these values, for others."""
 
     def __init__(self, values: np.ndarray, like: np.ndarray) -> None:
-        self._ranks = [Ranks(values, like[0])]
-        for before, classes in pairwise(like):
-            values = self._ranks[-1].scores(values, before)
+        self._ranks = []
+        for way, classes in enumerate(like):
             self._ranks.append(Ranks(values, classes))
+            values = normal_scores(values, like[way : way + 1])
+        self.own_scores = values
 
     def scores(self, values: np.ndarray, like: np.ndarray) -> np.ndarray:
         for ranks, classes in zip(self._ranks, like, strict=True):
             values = ranks.scores(values, classes)
         return values
-
-
-def normal_scores(values: np.ndarray, like: np.ndarray | None = None) -> np.ndarray:
-    for classes in np.zeros((1, len(values)), np.int8) if like is None else like:
-        values = Ranks(values, classes).scores(values, classes)
-    return values
 
 
 def added(*scores: np.ndarray) -> np.ndarray:

@@ -18,11 +18,19 @@ from turncoat.runs.statistics import Estimate, auroc, mean
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 XIS = (0.1, 0.3, 0.5, 0.7, 0.95)
-ABUSES = {"rigging": "rigging", "shill": "fake bids", "fake-demand": "fake demand", "overbidding": "overbidding"}
+_FLAGRANT = "flagrant overbidding"
+ABUSES = {
+    "rigging": "rigging",
+    "shill": "fake bids",
+    "fake-demand": "fake demand",
+    "overbidding": "overbidding",
+    _FLAGRANT: "bids of over twice the median",
+}
 RULE = (
     "Each claim sets a bound on some figures. It holds if every 95% interval lies on the claimed side of the bound, "
     "does not hold if any lies on the other side, and is otherwise undecided. The paper gives no figure for accuracy "
-    "or for equilibrium, so those bounds are ours."
+    "or for equilibrium, so those bounds are ours. That training matters, and that P adds to xi, is implied by its "
+    "method and not stated."
 )
 
 
@@ -63,7 +71,7 @@ def experiments(
         _judged(
             "Detection",
             "P ranks abusers better than xi",
-            {"AUC gained": np.diff(aucs["overbidding"][:, :2])[:, 0]},
+            {"AUC gained": np.mean([own[:, 1] - own[:, 0] for own in aucs.values()], axis=0)},
             0.01,
         ),
         *(_judged("Detection", f"P finds {ABUSES[abuse]}", {"AUC": aucs[abuse][:, 1]}, 0.75) for abuse in ABUSES),
@@ -73,7 +81,8 @@ def experiments(
 
 def _aucs(abuse: str, seed: int, number: int, probability: np.ndarray) -> list[float]:
     """Of xi and P at the paper's threshold, xi at a low one, and Turncoat's score, over a market's bidders."""
-    log = load(simulated(Design.model_validate({"abuse": abuse}), seed, number).bids, Reading(labels=TRUTH)).log
+    design = Design(abuse="overbidding", effect=1) if abuse == _FLAGRANT else Design.model_validate({"abuse": abuse})
+    log = load(simulated(design, seed, number).bids, Reading(labels=TRUTH)).log
     xi, lower = (log.by_bidder(standing.malicious(log, theta0)) / log.activity for theta0 in (game.THETA0, 0.05))
     scores = xi, probability[np.round(xi * 100).astype(int)], lower, surprise(Verdicts.on(log, Settings()).p)
     abuser = log.by_bidder(log.label) > 0
@@ -86,7 +95,7 @@ def _oriented(values: np.ndarray) -> np.ndarray:
 
 def _judged(experiment: str, claim: str, figures: dict[str, np.ndarray], bound: float, side: int = 1) -> dict[str, Any]:
     found = {name: mean(values) for name, values in figures.items()}
-    lows, highs = (np.array([estimate[end] for estimate in found.values()], float) for end in ("low", "high"))  # type: ignore[literal-required]
+    lows, highs = (np.array([estimate[end] for estimate in found.values()], float) for end in ("low", "high"))
     beyond = side * (np.array([lows, highs]) - bound)
     verdict = HOLDS if (beyond > 0).all() else FAILS if (beyond < 0).all(axis=0).any() else UNDECIDED
     evidence = "; ".join(f"{name}: {_brief(estimate)}" for name, estimate in found.items())
@@ -122,7 +131,8 @@ def _sections(
     )
     found = Table(
         "AUC over bidders",
-        f"Means over {len(aucs['rigging'])} simulated markets, each with 5% of abusers who move the price by 10%.",
+        f"Means over {len(aucs['rigging'])} simulated markets, each with 5% of abusers who move the price by 10%, "
+        "or double it if flagrant.",
         ["Abuse", "xi, theta0 = 1", "P, theta0 = 1", "xi, theta0 = 0.05", "Turncoat's score"],
         [row(abuse, *values.T) for abuse, values in aucs.items()],
     )

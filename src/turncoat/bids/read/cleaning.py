@@ -126,7 +126,7 @@ def _has_own_times(rows: pl.DataFrame) -> bool:
     few = auction < 3000
     moments = len(pl.DataFrame({"auction": auction[few], "time": time[few]}).drop_nans().unique())
     auctions = len(np.unique(auction[few]))
-    return moments - auctions > 0.7 * (np.count_nonzero(few) - auctions)
+    return moments - auctions > 0.7 * (int(few.sum()) - auctions)
 
 
 def _history(rows: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:

@@ -4,12 +4,13 @@ import codecs
 import csv
 import io
 import json
+import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
@@ -18,7 +19,7 @@ from turncoat.bids.settings import Reading
 from turncoat.errors import TurncoatError, look_up
 
 EXCEL = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_SEPARATORS = ",;\t|"
+_SEPARATORS, _VISIBLE = ",;\t|", re.compile(r"\S")
 _ROWS_BEFORE_HEADER, _BYTES_BEFORE_HEADER = 60, 100_000
 _MOST_COLUMNS, _MOST_UNPACKED = 2000, 2 * 10**9
 
@@ -75,14 +76,16 @@ def json_lines(source: Path | bytes) -> Path | bytes:
         return json_lines(whole(source).removeprefix(codecs.BOM_UTF8))
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         first = next(line for line in file if line.strip()).strip()
-    is_package = b'"releases"' in first or b'"records"' in first
+    is_package = any(key in first for key in (b'"releases"', b'"records"', b'"compiledRelease"'))
     if first.startswith(b"{") and first.endswith(b"}") and not is_package:
         return source
-    text, place, rows = whole(source).decode(), 0, []
+    text, place, rows = whole(source).decode(), 0, list[Any]()
     try:
-        while (place := json.decoder.WHITESPACE.match(text, place).end()) < len(text):  # type: ignore[attr-defined]
-            value, place = json.JSONDecoder().raw_decode(text, place)
-            rows += value.get("records", value.get("releases", [value])) if isinstance(value, dict) else value
+        while next_value := _VISIBLE.search(text, place):
+            value, place = json.JSONDecoder().raw_decode(text, next_value.start())
+            if isinstance(value, dict):
+                value = [value] if "compiledRelease" in value else value.get("records", value.get("releases", [value]))
+            rows += value
         return "\n".join(json.dumps(row.get("compiledRelease", row)) for row in rows).encode()
     except ValueError as error:
         raise TurncoatError(f"is not valid JSON: {error}") from None

@@ -71,7 +71,9 @@ def _of_releases(releases: ocds.Releases, reading: Reading) -> Bids:
         raise TurncoatError("looks like OCDS, but no release has an ocid")
     table, fallen = ocds.as_table(releases)
     if len(releases.bids) > fallen:
-        bids = understand(table, Reading(**{role: getattr(reading, role) or role for role in _OCDS_FIELDS}))
+        bids = understand(
+            table, reading.model_copy(update={role: getattr(reading, role) or role for role in _OCDS_FIELDS})
+        )
     else:
         nothing = pl.DataFrame(schema={"auction": pl.Int32, "bidder": pl.Int32, "amount": pl.Float64})
         bids = Bids(nothing, pl.Series(dtype=pl.String), pl.Series(dtype=pl.String), {"auction": ()}, Counter())

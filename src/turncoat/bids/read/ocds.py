@@ -41,10 +41,10 @@ def recognised(lines: Path | bytes) -> bool:
 
 def read(lines: Path | bytes) -> Releases:
     try:
-        releases = _parsed(lines)
+        parsed = _parsed(lines)
     except pl.exceptions.PolarsError:
-        releases = _parsed(_mended(lines))
-    releases = releases.with_row_index("process").filter(pl.col("ocid").is_not_null()).lazy()
+        parsed = _parsed(_mended(lines))
+    releases = parsed.with_row_index("process").filter(pl.col("ocid").is_not_null()).lazy()
     tender, item = pl.col("tender").struct, pl.element().struct
     processes = releases.select(
         "process",

@@ -2,10 +2,8 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import polars as pl
 
-from turncoat.bids.checks.evidence import RIGGING
 from turncoat.bids.findings import Findings
 from turncoat.bids.report import words
 
@@ -27,7 +25,14 @@ class Lead(NamedTuple):
 
 def of_ring(findings: Findings, number: int) -> Lead:
     members = words.listed(findings.ring_records[number]["members"])
-    return Lead("ring", members, findings.rings[number].flagged, RIGGING, words.of_ring(findings, number), number)
+    return Lead(
+        "ring",
+        members,
+        findings.rings[number].flagged,
+        findings.rings[number].kind,
+        words.of_ring(findings, number),
+        number,
+    )
 
 
 def of_bidder(findings: Findings, row: dict[str, Any]) -> Lead:
@@ -41,7 +46,11 @@ def of_auction(findings: Findings, row: dict[str, Any]) -> Lead:
 def leads(findings: Findings) -> list[Lead]:
     """Flagged ones first. A ring speaks for its members, and a flagged bidder for its auctions."""
     flagged_rings = [number for number, ring in enumerate(findings.rings) if ring.flagged]
-    members = np.concatenate([np.empty(0, int), *(findings.rings[number].members for number in flagged_rings)])
+    members = [int(member) for number in flagged_rings for member in findings.rings[number].members]
+    next_rings = range(len(flagged_rings), len(findings.rings))[:1]
+    members += [
+        int(m) for number in next_rings for m in findings.rings[number].members if not findings.verdicts.flagged[m]
+    ]
     spoken_for = findings.loaded.log.auction[findings.verdicts.suspect_entries]
     bidders, auctions = (
         table.filter(~pl.col("code").is_in(pl.Series(codes, dtype=pl.UInt32).implode()).fill_null(False))
@@ -50,7 +59,7 @@ def leads(findings: Findings) -> list[Lead]:
     found = [of_ring(findings, number) for number in flagged_rings[:_MOST_FLAGGED]]
     found += [of_bidder(findings, row) for row in bidders.filter("flagged").head(_MOST_FLAGGED).to_dicts()]
     found += [of_auction(findings, row) for row in auctions.filter("flagged").head(_MOST_FLAGGED).to_dicts()]
-    found += [of_ring(findings, n) for n in range(len(flagged_rings), len(findings.rings))[:1]]
+    found += [of_ring(findings, n) for n in next_rings]
     for describe, table in ((of_bidder, bidders), (of_auction, auctions)):
         found += [describe(findings, row) for row in table.filter(~pl.col("flagged")).head(_NEXT_IN_LINE).to_dicts()]
     return found

@@ -42,7 +42,7 @@ def plot(findings: Findings, lead: Lead) -> Plot | None:
     if lead.type == "auction":
         return _course(log, lead.code) if log.history is not None else _bids(log, lead.code)
     members = findings.rings[lead.code].members if lead.type == "ring" else np.array([lead.code])
-    strongest = verdicts.checks.evidence[verdicts.strongest[lead.code]] if lead.type == "bidder" and lead.kind else None
+    strongest = verdicts.checks.evidence[verdicts.strongest[members[0]]] if lead.kind else None
     entered, present = np.unique(log.auction[np.isin(log.bidder, members)], return_counts=True)
     shown = entered[(present >= min(len(members), 2)) & (log.size[entered] > 1)]
     if (time := log.column("time")) is not None:
@@ -52,9 +52,9 @@ def plot(findings: Findings, lead: Lead) -> Plot | None:
 
 
 def network(findings: Findings, lead: Lead) -> Network | None:
-    if lead.type != "ring" or lead.code is None or not (collusion := findings.verdicts.checks.collusion):
+    if lead.type != "ring" or lead.code is None or (pairs := findings.verdicts.checks.pairs) is None:
         return None
-    ring, pairs = findings.rings[lead.code], collusion.pairs
+    ring = findings.rings[lead.code]
     place = {int(member): n for n, member in enumerate(ring.members[:_MOST_MEMBERS])}
     angles = 2 * np.pi * (np.arange(len(place)) + 0.5) / len(place)
     names = findings.loaded.log.bidders[list(place)]
@@ -70,9 +70,11 @@ def _columns(log: Log, auctions: np.ndarray, members: np.ndarray, by_arrival: bo
     for auction in shown:
         entries = log.start[auction] + np.arange(log.size[auction])
         own = np.isin(log.bidder[entries], members)
-        parts.append(np.r_[entries[~own][_evenly(np.count_nonzero(~own), _MOST_RIVALS)], entries[own]])
+        parts.append(np.r_[entries[~own][_evenly(int((~own).sum()), _MOST_RIVALS)], entries[own]])
     entries, x = np.concatenate(parts), np.repeat((np.arange(len(shown)) + 0.5) / len(shown), list(map(len, parts)))
     if by_arrival:
+        # Bids that came together would hide each other.
+        x += np.concatenate([np.linspace(-0.3, 0.3, len(part)) for part in parts]) / len(shown)
         y, ticks, what = _arrivals(log, entries), [(0.0, "first"), (1.0, "last")], "when each bidder first bid"
     else:
         y, ticks = _scaled(log.amount[entries] / log.median[log.auction[entries]])

@@ -16,12 +16,17 @@ _MOST_EXPLAINED, _MOST_EXCEL_ROWS = 2000, 1_048_575
 
 def tables(findings: Findings) -> dict[str, pl.DataFrame]:
     rings = [
-        {key: ring[key] for key in ("id", "score", "flagged")}
+        {key: ring[key] for key in ("id", "score", "flagged", "kind")}
         | {"members": "; ".join(ring["members"]), "evidence": " ".join(words.of_ring(findings, number))}
         for number, ring in enumerate(findings.ring_records)
     ]
-    schema = {"id": pl.String, "score": pl.Float64, "flagged": pl.Boolean, "members": pl.String, "evidence": pl.String}
-    found = {"rings": pl.DataFrame(rings, schema)}  # type: ignore[arg-type]
+    schema = {
+        "id": pl.String,
+        "score": pl.Float64,
+        "flagged": pl.Boolean,
+        **dict.fromkeys(("kind", "members", "evidence"), pl.String),
+    }
+    found = {"rings": pl.DataFrame(rings, schema)}
     for name, table, explain in (
         ("bidders", findings.bidders, words.of_bidder),
         ("auctions", findings.auctions, words.of_auction),

@@ -97,11 +97,12 @@ def of_auction(findings: Findings, row: dict[str, Any]) -> list[str]:
 def of_ring(findings: Findings, number: int) -> list[str]:
     ring, meetings = findings.rings[number], findings.ring_records[number]["meetings"]
     collusion, names, sentences = findings.verdicts.checks.collusion, findings.loaded.log.bidders, []
-    assert collusion
-    for check, tally in collusion.tallies.items():
+    pairs = findings.verdicts.checks.pairs
+    assert pairs is not None
+    for check, tally in collusion.tallies.items() if collusion else ():
         if (links := ring.links[tally.p[ring.links] <= _WORTH_A_MENTION]).size:
             pair = links[np.argmin(tally.p[links])]
-            first, second = (names[int(side[pair])] for side in (collusion.pairs.first, collusion.pairs.second))
+            first, second = (names[int(side[pair])] for side in (pairs.first, pairs.second))
             words, more = check.words.format(partner=second), len(links) - 1
             sentences.append(
                 f"{first} {words[0].lower()}{words[1:]} in {tally.hits[pair]:,.0f} of {tally.trials[pair]:,.0f} "
@@ -109,9 +110,13 @@ def of_ring(findings: Findings, number: int) -> list[str]:
                 + f" The same goes for {counted(more, 'more pair')}."
                 * bool(more)
             )
+    if not sentences:
+        worst = int(ring.members[np.nanargmin(findings.verdicts.p[ring.members])])
+        said = pattern(findings, findings.verdicts.checks.evidence[findings.verdicts.strongest[worst]], worst)
+        sentences.append(f"{names[worst]} {said[0].lower()}{said[1:]} The other members stand out too.")
     if meetings:
         sentences.append(
-            f"Members met in {counted(meetings['met'], 'auction')}. Random groups of firms of like activity and market "
+            f"Members met in {counted(meetings['met'], 'auction')}. Random groups of like activity and market "
             f"meet in {meetings['usual']:,.0f} (p = {meetings['p']:.3f})."
         )
     return sentences

@@ -24,15 +24,15 @@ class Design(Frozen):
     abuse: Abuse = "rigging"
     format: Literal["lowest", "highest", "ascending"] | None = None
     """By default, where that abuse is most at home."""
-    bidders: int = Field(400, ge=20, le=2_000_000)
-    auctions: int = Field(1500, ge=20, le=5_000_000)
-    share: float = Field(0.05, gt=0, le=0.3)
+    bidders: int = Field(default=400, ge=20, le=2_000_000)
+    auctions: int = Field(default=1500, ge=20, le=5_000_000)
+    share: float = Field(default=0.05, gt=0, le=0.3)
     """Of the bidders, who are abusers."""
-    each: int = Field(20, ge=1, le=1000)
+    each: int = Field(default=20, ge=1, le=1000)
     """How many auctions each abuser enters."""
-    effect: float = Field(0.1, gt=0, le=0.5)
+    effect: float = Field(default=0.1, gt=0, le=1.5)
     """How far the abusers move the price in those auctions."""
-    cover: float = Field(0.08, ge=0.01, le=1)
+    cover: float = Field(default=0.08, ge=0.01, le=1)
     """A ring's cover bids lie evenly from 1% behind its chosen winner to this far."""
 
 
@@ -65,8 +65,8 @@ class Market:
         return replace(self, auction=self.auction[entries], bidder=self.bidder[entries], amount=self.amount[entries])
 
     def adding(self, auction: np.ndarray, bidder: np.ndarray, amount: np.ndarray) -> Market:
-        added = {"auction": auction, "bidder": bidder, "amount": amount}
-        return replace(self, **{name: np.r_[getattr(self, name), new.ravel()] for name, new in added.items()})
+        auction, bidder = np.r_[self.auction, auction.ravel()], np.r_[self.bidder, bidder.ravel()]
+        return replace(self, auction=auction, bidder=bidder, amount=np.r_[self.amount, amount.ravel()])
 
     def top_two(self) -> tuple[np.ndarray, np.ndarray]:
         """By auction: the best bid, and the next best or else the best again."""

@@ -34,11 +34,11 @@ def measure(markets: Iterable[Simulated], settings: Settings) -> dict[str, Any]:
 
 
 def _outcome(flagged: np.ndarray, guilty: np.ndarray) -> dict[str, float]:
-    wrong = np.count_nonzero(flagged & ~guilty)
+    wrong = int((flagged & ~guilty).sum())
     return {
         "power": float(flagged[guilty].mean()) if guilty.any() else np.nan,
-        "false_alarm_rate": wrong / max(np.count_nonzero(~guilty), 1),
-        "false_discovery_rate": wrong / max(np.count_nonzero(flagged), 1),
+        "false_alarm_rate": wrong / max(int((~guilty).sum()), 1),
+        "false_discovery_rate": wrong / max(int(flagged.sum()), 1),
     }
 
 
