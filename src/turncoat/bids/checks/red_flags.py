@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from polars import col
 
-from turncoat.bids.read.ocds import Releases
+from turncoat.bids.read.ocds import Releases, moment
 from turncoat.bids.settings import Settings
 
 MEANINGS = {
@@ -81,7 +81,7 @@ class _Rules:
 
     def on_prices(self) -> Iterator[pl.DataFrame]:
         bids, price = _within(self._bids, self._priced), ("process", "amount", "currency")
-        same = bids.drop_nulls(price).filter(pl.struct(price).is_duplicated())
+        same = bids.filter((col("process").hash() ^ col("amount").hash()).is_duplicated()).drop_nulls(price)
         same = same.with_columns(col("firms").list.drop_nulls().list.unique().list.sort())
         same = same.filter(col("firms").list.len() > 0).filter(col("firms").list.join("\0").n_unique().over(price) > 1)
         yield from (self._mark(same, "R028"), _marked(same.explode("firms"), FIRM, "firms", "R028", 1))
@@ -90,8 +90,11 @@ class _Rules:
         yield self._mark(_within(cheapest, awarded.filter(_VALID)["process"]), "R036")
 
     def on_awards(self) -> Iterator[pl.DataFrame]:
-        late = self._bids.filter(_VALID).join(self._processes.select("process", "closes"), on="process")
-        late = _firms(late.filter(col("date") > col("closes"))).join(_firms(self._active), on=["process", "firm"])
+        late = self._bids.filter(_VALID).select("process", "date", firm="firms").explode("firm")
+        late = late.join(_firms(self._active), on=["process", "firm"])
+        late = late.join(self._processes.select("process", "closes"), on="process").filter(
+            moment("date") > col("closes")
+        )
         yield from (self._mark(late, "R030"), _marked(late, FIRM, "firm", "R030", 1))
         fallen = _firms(self._bids.filter(_DISQUALIFIED))
         valid, awarded = (_firms(_within(rows, fallen["process"])) for rows in (self._bids.filter(_VALID), self._final))

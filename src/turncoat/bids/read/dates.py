@@ -25,6 +25,15 @@ def times(column: pl.Series, order: str | None) -> pl.Series:
     column = cells.text(column)
     if (numbers := column.cast(pl.Float64, strict=False)).null_count() == column.null_count():
         return numbers.fill_nan(None)
+    for spelling in ("%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d"):
+        # Machines write these, and their logs are the long ones.
+        if (
+            column.head(20).str.contains(r"^\d{4}-").all()
+            and column.head(20).str.to_datetime(spelling, strict=False).count()
+        ):
+            moments = column.str.to_datetime(spelling, strict=False)
+            if moments.null_count() == column.null_count():
+                return times(moments, order)
     places, texts = cells.distinct(column)
     texts = cells.tidy(texts)
     seconds = texts.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 
@@ -59,9 +59,7 @@ def as_utf8(source: Path | bytes, encoding: str) -> Path | bytes:
 
 
 def beginning(source: Path | bytes) -> bytes:
-    if isinstance(source, bytes):
-        return source[:_BYTES_BEFORE_HEADER]
-    with source.open("rb") as file:
+    with opened(source) as file:
         return file.read(_BYTES_BEFORE_HEADER)
 
 
@@ -74,7 +72,7 @@ def json_lines(source: Path | bytes) -> Path | bytes:
     start = beginning(source)
     if start.startswith(codecs.BOM_UTF8):
         return json_lines(whole(source).removeprefix(codecs.BOM_UTF8))
-    with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+    with opened(source) as file:
         first = next(line for line in file if line.strip()).strip()
     is_package = any(key in first for key in (b'"releases"', b'"records"', b'"compiledRelease"'))
     if first.startswith(b"{") and first.endswith(b"}") and not is_package:
@@ -176,6 +174,10 @@ def _distinct(header: Sequence[str | None]) -> list[str]:
         name = " ".join((cell or "").split()) or f"column {place}"
         names.append(f"{name} ({place})" if name in names else name)
     return names
+
+
+def opened(source: Path | bytes) -> BinaryIO:
+    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
 
 
 def whole(source: Path | bytes) -> bytes:

@@ -67,10 +67,8 @@ def typed(source: Source, reading: Reading) -> tuple[Bids, ocds.Releases | None]
 def _of_releases(releases: ocds.Releases, reading: Reading) -> Bids:
     if named := [role for role, value in reading if role in (*_OCDS_FIELDS, "labels") and value not in (None, "none")]:
         raise TurncoatError(f"--{named[0]} names a column, but OCDS records have fields of their own")
-    if not len(releases.processes):
-        raise TurncoatError("looks like OCDS, but no release has an ocid")
     table, fallen = ocds.as_table(releases)
-    if len(releases.bids) > fallen:
+    if len(releases.bids) > fallen and reading.amount != "none":
         bids = understand(
             table, reading.model_copy(update={role: getattr(reading, role) or role for role in _OCDS_FIELDS})
         )
