@@ -40,7 +40,7 @@ class Closings:
 
     def __init__(self, bids: Bids, format: Format | None, settings: Settings, ended: bool) -> None:
         self._format, self._settings = format, settings.model_copy(update={"fdr": settings.fdr / _STRICTNESS})
-        rows = bids.rows.with_row_index("row").filter(pl.col("auction") >= 0)
+        rows = bids.rows.with_row_index("row")
         auctions = rows.group_by("auction").agg(pl.col("^(row|closes)$").min()).sort("row")
         first, total = auctions["row"].to_numpy(), len(bids.rows)
         if "closes" in rows and "time" in rows:

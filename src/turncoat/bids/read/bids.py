@@ -32,6 +32,11 @@ def understand(table: Table, reading: Reading) -> Bids:
     auction, auctions = cells.names(_joined(frame, found["auction"], " / "), (*cells.BLANKS, *_TOTALS))
     if not len(auctions):
         raise NoBids("has a header but no bids")
+    if loose := int((auction == NOBODY).sum()):
+        if loose > max(2, len(frame) / 2):
+            raise TurncoatError(f"{loose:,} of its {len(frame):,} rows name no auction; fill any merged cells down")
+        counts["rows without an auction"] = loose
+        frame, auction = frame.filter(auction != NOBODY), auction[auction != NOBODY]
     found = roles.recognise(frame, auction, found)
     column = {
         role: _joined(frame, found[role], " " if role == "time" else " / ") for role in found.keys() - {"auction"}

@@ -81,9 +81,11 @@ def amounts(column: pl.Series, decimal: str | None, dot_is_decimal: bool) -> tup
         .str.replace(r"^\((.*)\)$", "-$1")
         .str.replace("\N{MINUS SIGN}", "-")
     )
+    # A spreadsheet's errors, such as #DIV/0!, are no amounts either.
+    has_digit = cell.str.contains(r"^[^#]*\d")
     signs, digits = column.to_frame().select(
-        sign=pl.when(cell.str.contains(r"\d")).then(cell.str.extract(_CURRENCY, 0)),
-        digits=pl.when(cell.str.contains(r"\d")).then(bare),
+        sign=pl.when(has_digit).then(cell.str.extract(_CURRENCY, 0)),
+        digits=pl.when(has_digit).then(bare),
     )
     mark = decimal or _decimal_mark(column, digits, dot_is_decimal)
     numbers = digits.str.replace_all("," if mark == "." else ".", "", literal=True).str.replace(",", ".", literal=True)

@@ -64,9 +64,8 @@ def clean(bids: Bids, format: Format | None) -> Log:
 
 
 def _usable(rows: pl.DataFrame, counts: Counter[str]) -> pl.DataFrame:
-    amount, total = pl.col("amount"), len(rows)
+    amount = pl.col("amount")
     faults = {
-        "rows without an auction": pl.col("auction") == NOBODY,
         "missing amounts": amount.is_null() | amount.is_nan() | amount.is_infinite(),
         "zero or negative amounts": amount <= 0,
     }
@@ -76,8 +75,6 @@ def _usable(rows: pl.DataFrame, counts: Counter[str]) -> pl.DataFrame:
     for name, fault in faults.items():
         counts[name] = int((faulty := rows.select(fault).to_series()).sum())
         rows = rows.filter(~faulty) if counts[name] else rows
-    if (loose := counts["rows without an auction"]) > max(2, total / 2):
-        raise TurncoatError(f"{loose:,} of its {total:,} rows name no auction; if cells were merged, fill them down")
     if len(extreme := rows.filter(~amount.is_between(_SMALLEST, _LARGEST))):
         raise TurncoatError(f"the amount {extreme['amount'][0]:g} is not between {_SMALLEST:g} and {_LARGEST:g}")
     return rows

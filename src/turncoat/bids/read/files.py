@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import msgspec
 import polars as pl
 
 from turncoat.bids.read import vocabulary
@@ -39,7 +40,14 @@ def explained() -> Iterator[None]:
     """Turn a reader's complaint about the file into one line."""
     try:
         yield
-    except (UnicodeError, pl.exceptions.PolarsError, csv.Error, zipfile.BadZipFile, RecursionError) as error:
+    except (
+        UnicodeError,
+        pl.exceptions.PolarsError,
+        msgspec.DecodeError,
+        csv.Error,
+        zipfile.BadZipFile,
+        RecursionError,
+    ) as error:
         reason = str(error).strip().partition("\n")[0][:200]
         if isinstance(error, UnicodeError) or "utf-8" in reason.lower():
             reason = "its text is in another encoding; name it, as in --encoding cp1252 or --encoding utf-16"
@@ -75,7 +83,7 @@ def json_lines(source: Path | bytes) -> Path | bytes:
     with opened(source) as file:
         first = next(line for line in file if line.strip()).strip()
     is_package = any(key in first for key in (b'"releases"', b'"records"', b'"compiledRelease"'))
-    if first.startswith(b"{") and first.endswith(b"}") and not is_package:
+    if first.startswith(b"{") and first.endswith(b"}") and b"\r" not in first and not is_package:
         return source
     text, place, rows = whole(source).decode(), 0, list[Any]()
     try:
@@ -92,7 +100,20 @@ def json_lines(source: Path | bytes) -> Path | bytes:
 
 
 def from_json(lines: Path | bytes) -> Table:
-    return Table(pl.read_ndjson(io.BytesIO(whole(lines)), infer_schema_length=None).lazy())
+    try:
+        return Table(pl.read_ndjson(whole(lines), infer_schema_length=None).lazy())
+    except pl.exceptions.ComputeError:
+        name_bad_line(whole(lines), msgspec.json.Decoder(dict))
+        raise
+
+
+def name_bad_line(lines: bytes, decoder: msgspec.json.Decoder[Any]) -> None:
+    """The readers say what is wrong with JSON Lines, but not where."""
+    for number, line in enumerate(lines.split(b"\n"), 1):
+        try:
+            decoder.decode_lines(line)
+        except msgspec.DecodeError as error:
+            raise TurncoatError(f"line {number:,} cannot be read: {error}") from None
 
 
 def from_parquet(path: Path) -> Table:

@@ -41,7 +41,7 @@ def load(source: Source, reading: Reading) -> Loaded:
     log = clean(bids, reading.format)
     if releases is None and not len(log.amount):
         raise TurncoatError(f"column {bids.roles['amount'][0]!r} has no amount above zero")
-    rows = len(bids.rows) + bids.counts["empty rows"] + bids.counts["bids that did not stand"]
+    rows = len(bids.rows) + bids.counts.total() - bids.counts["other spellings"]
     return Loaded(log, bids.roles, rows, releases)
 
 

@@ -74,19 +74,14 @@ def moment(column: str) -> pl.Expr:
 
 def _decoded(lines: Path | bytes) -> Iterator[list[Release]]:
     """A little at a time, so that the objects stay in the processor's cache."""
-    decoder, start = msgspec.json.Decoder(Release, strict=False), 0
+    decoder = msgspec.json.Decoder(Release, strict=False)
     with files.opened(lines) as file:
         while chunk := file.read(_BYTES_AT_ONCE) + file.readline():
             try:
                 yield [release for release in decoder.decode_lines(chunk) if release.ocid is not None]
             except msgspec.DecodeError:
-                earlier = files.whole(lines).count(b"\n", 0, start)
-                for number, line in enumerate(chunk.split(b"\n"), earlier + 1):
-                    try:
-                        decoder.decode_lines(line)
-                    except msgspec.DecodeError as error:
-                        raise TurncoatError(f"release {number:,} cannot be read: {error}") from None
-            start += len(chunk)
+                files.name_bad_line(files.whole(lines), decoder)
+                raise
 
 
 def _flattened(releases: list[Release], first: int) -> Releases:
