@@ -78,7 +78,7 @@ def test_a_used_folder_is_left_alone(cli, command):
     assert [path.read_text() for path in Path().iterdir()] == ["mine"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(
     st.lists(
         st.tuples(

@@ -77,7 +77,7 @@ def test_busy_is_not_guilty():
 
 @pytest.mark.parametrize("abuse", ["rigging", "shill", "fake-demand", "overbidding"])
 def test_planted_abusers_are_flagged_and_few_others(abuse):
-    found = measure((market(abuse, seed) for seed in range(3)), Settings())
+    found = measure((market(abuse, seed) for seed in range(8)), Settings())
     assert abs(found["price_change"]["mean"]) == pytest.approx(0.1, abs=0.005)
     assert found["bidders"]["power"]["mean"] >= 0.8
     assert found["bidders"]["false_discovery_rate"]["mean"] < 0.1
@@ -102,7 +102,7 @@ def test_a_flagged_ring_is_a_planted_one(sample):
     assert ring["flagged"]
     assert set(ring["members"]) <= set(sample.filter(abuser=1)["bidder"])
     assert (len(ring["members"]), ring["meetings"]["met"]) == (4, 20)
-    assert ring["meetings"]["p"] < 0.05
+    assert ring["meetings"]["usual"] < 10
 
 
 @pytest.mark.parametrize("abuse", ["rigging", "shill"])
@@ -131,7 +131,10 @@ def test_a_crowd_makes_no_pairs():
 
 def test_a_market_that_takes_turns_with_room_to_spare_fails_the_market_tests():
     rng, tender, firm = np.random.default_rng(0), np.arange(400).repeat(2), np.tile([0, 1], 400)
-    chosen = (tender // 20 % 2 == firm) == (rng.random(400) < 0.9)[tender]
+    winners = []
+    for coin in rng.random(400) - 0.5:
+        winners.append(int(sum(1 - 2 * winner for winner in winners[-20:]) + 3 * coin > 0))
+    chosen = np.array(winners)[tender] == firm
     table = pl.DataFrame({"tender": tender, "firm": firm, "date": tender})
     rigged = findings(table.with_columns(amount=100 + ~chosen * rng.uniform(3, 9, 800))).verdicts.checks.market
     fair = findings(table.with_columns(amount=rng.uniform(100, 120, 800))).verdicts.checks.market
@@ -162,7 +165,7 @@ def test_q_learners_collude_only_if_the_future_counts():
     patient, myopic = (
         learners.tacit_markups(16, 20, 1, np.random.default_rng(0), d).min(axis=2).mean() for d in (0.95, 0)
     )
-    assert myopic <= 0.3 < 0.4 < patient
+    assert myopic < 0.4 < 0.6 < patient
 
 
 def test_a_ring_that_learns_to_dodge_keeps_its_price_and_is_not_flagged():

@@ -50,7 +50,7 @@ def experiments(
     p, blank, fall = (x.reshape(len(XIS), -1) for x in (test.probability, untrained.probability, xi - test.final_xi))
     gains = games.gains_from_deviating(games.test(1000).bids)
     advance(1)
-    probability = game.probabilities(np.arange(101) / 100, seed)
+    probability = game.probabilities(np.arange(101) / 100, seed, budget.episodes)
     advance(2)
     aucs = {}
     for done, abuse in enumerate(ABUSES, 3):

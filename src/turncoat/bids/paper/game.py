@@ -87,8 +87,8 @@ class Games:
         return final
 
 
-def probabilities(xi: np.ndarray, seed: int) -> np.ndarray:
+def probabilities(xi: np.ndarray, seed: int, episodes: int = TRAINING_EPISODES) -> np.ndarray:
     """The paper's P for each coefficient, rounded to 0.01, as the mean of a few games."""
     (grid, place), repeats = np.unique(xi.round(2), return_inverse=True), 3
-    found = Games(grid.repeat(repeats), np.random.default_rng(seed)).train().test().probability
+    found = Games(grid.repeat(repeats), np.random.default_rng(seed)).train(episodes).test().probability
     return found.reshape(-1, repeats).mean(axis=1)[place]

@@ -51,7 +51,7 @@ def explained() -> Iterator[None]:
         reason = str(error).strip().partition("\n")[0][:200]
         if isinstance(error, UnicodeError) or "utf-8" in reason.lower():
             reason = "its text is in another encoding; name it, as in --encoding cp1252 or --encoding utf-16"
-        elif "more fields" in reason:
+        elif "more fields" in reason or "n_extra" in reason:
             reason = "a row has more cells than the header; quote any cell that holds the separator"
         raise TurncoatError(f"cannot be read: {reason}") from None
 
@@ -111,7 +111,7 @@ def name_bad_line(lines: bytes, decoder: msgspec.json.Decoder[Any]) -> None:
     """The readers say what is wrong with JSON Lines, but not where."""
     for number, line in enumerate(lines.split(b"\n"), 1):
         try:
-            decoder.decode_lines(line)
+            decoder.decode(line) if line.strip() else None
         except msgspec.DecodeError as error:
             raise TurncoatError(f"line {number:,} cannot be read: {error}") from None
 

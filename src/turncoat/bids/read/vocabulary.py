@@ -30,7 +30,7 @@ _PATTERNS = {role: re.compile(pattern) for role, pattern in _NAMES.items()}
 
 def plain(name: str) -> str:
     """Letters and digits alone, in lower case and without accents."""
-    return "".join(letter for letter in unicodedata.normalize("NFKD", name.casefold()) if letter.isalnum())
+    return re.sub(r"[\W_]", "", unicodedata.normalize("NFKD", name.casefold()))
 
 
 def roles_of(name: str) -> list[str]:

@@ -86,7 +86,7 @@ def fake_demand(market: Market, cast: Cast, design: Design, rng: np.random.Gener
 def learned_collusion(market: Market, cast: Cast, design: Design, rng: np.random.Generator) -> Planted:
     """Nobody agrees on anything: each adds the markup that it has learned, over the same cost."""
     market, own = _controlled(market, cast, rng), _own_bids(market, cast, rng)
-    markup = learners.tacit_markups(len(own), design.each, 2 * design.effect, rng)
+    markup = learners.tacit_markups(len(own), design.each, design.effect, rng)
     colluding = market.adding(*cast, own * (1 + markup) ** -market.sign)
     return Planted(colluding, _change(market.adding(*cast, own), colluding, cast))
 

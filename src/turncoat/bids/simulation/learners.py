@@ -13,7 +13,7 @@ Exposure = Callable[[np.ndarray], np.ndarray]
 """From rings' bids as [ring, member], as shares behind the competitive price, to how rigged each auction looks."""
 
 _MOST_LEARNERS = 64
-_LEVELS, _TACIT_STEPS = 5, 12_000
+_LEVELS, _TACIT_STEPS = 4, 12_000
 _COVERS, _EVASION_STEPS, _PENALTY = np.array([0.03, 0.08, 0.15, 0.25, 0.4]), 1500, 1.5
 
 
@@ -22,7 +22,7 @@ def tacit_markups(
 ) -> np.ndarray:
     """[pair, auction, member]. Two rivals see both last bids, and the lower bid earns its markup.
 
-    Competition would leave at most the second-lowest of the five levels. Anything more is learned tacit collusion.
+    Competition would leave at most the second-lowest of the four levels. Anything more is learned tacit collusion.
     """
     trained = min(pairs, _MOST_LEARNERS)
     tables = QTables(2 * trained, _LEVELS**2, _LEVELS, rate=0.15, discount=discount, start=1 / (1 - discount))
