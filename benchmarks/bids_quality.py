@@ -194,7 +194,7 @@ def power():
 
 def watch():
     header("Abuse", "Markets", "With any alert", "Abusers named")
-    for abuse, markets in (("none", 40), ("rigging", 10)):
+    for abuse, markets in (("none", 30), ("rigging", 6)):
         alerted, named = [], []
         for market in range(markets):
             with tempfile.TemporaryDirectory() as scratch:

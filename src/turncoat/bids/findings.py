@@ -85,8 +85,9 @@ class Findings:
     def ring_records(self) -> list[dict[str, Any]]:
         names, records = self.loaded.log.bidders, []
         participation = rings.Participation(self.verdicts, self.seed) if self.rings else None
+        tested = min(sum(ring.flagged for ring in self.rings) + 3, _MOST_RINGS_TESTED)
         for number, ring in enumerate(self.rings, 1):
-            meetings = participation.test(ring.members) if participation and number <= _MOST_RINGS_TESTED else None
+            meetings = participation.test(ring.members) if participation and number <= tested else None
             verdict = {"id": f"ring {number}", "score": round(ring.score, 6), "flagged": ring.flagged}
             records.append(
                 verdict | {"kind": ring.kind, "members": names[ring.members].to_list(), "meetings": meetings}

@@ -13,6 +13,7 @@ from turncoat.bids.checks.inference import surprise
 from turncoat.bids.verdicts import Verdicts
 
 _DRAWS, _LOOKALIKES, _LEAST_LOOKALIKES = 999, 15, 5
+_MOST_LOOSE_LINKS = 1000
 _INSEPARABLE, _NOTABLE = 0.5, 0.05
 """Two bidders are also linked if their auctions overlap this much, and each has a p-value this small."""
 
@@ -37,12 +38,14 @@ def rings(verdicts: Verdicts) -> list[Ring]:
     firm = linked & flagged[pairs.first] & flagged[pairs.second]
     taken = np.isin(np.arange(len(flagged)), np.r_[pairs.first[firm], pairs.second[firm]])
     loose, score, found = linked & ~taken[pairs.first] & ~taken[pairs.second], surprise(verdicts.p), []
+    # It takes two to collude, so a link is as suspect as its less suspect end.
+    strength = np.minimum(score[pairs.first], score[pairs.second])
+    loose &= strength >= np.sort(strength[loose])[-_MOST_LOOSE_LINKS:].min(initial=np.inf)
     for links, is_flagged in ((np.flatnonzero(firm), True), (np.flatnonzero(loose), False)):
         for own in _connected(links, pairs.first[links], pairs.second[links], len(flagged)):
             members = np.union1d(pairs.first[own], pairs.second[own])
             kinds = [verdicts.checks.evidence[check].check.kind for check in verdicts.strongest[members]]
-            # It takes two to collude, so a ring is as suspect as its second member.
-            found.append(Ring(members, own, float(np.sort(score[members])[-2]), is_flagged, mode(sorted(kinds))))
+            found.append(Ring(members, own, float(strength[own].max()), is_flagged, mode(sorted(kinds))))
     return sorted(found, key=lambda ring: (not ring.flagged, -round(ring.score, 6), ring.members[0]))
 
 

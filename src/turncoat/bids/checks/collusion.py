@@ -7,7 +7,7 @@ import numpy as np
 
 from turncoat.bids.checks.evidence import NOTABLE_SCORE, NOTABLE_SHARE, RIGGING, Check, Evidence
 from turncoat.bids.checks.inference import beyond_peers, simes
-from turncoat.bids.checks.pairs import Meetings, Pairs
+from turncoat.bids.checks.pairs import Meetings, Pairs, strangers
 from turncoat.bids.checks.peers import Peers, added
 from turncoat.bids.checks.screens import Looks
 from turncoat.bids.log import Log
@@ -18,7 +18,6 @@ COVER = Check(
     "cover bids", RIGGING, f"Showed signs of cover bidding with {{partner}} ({_SIGNS})", 0.5, needs_company=True
 )
 TURNS = Check("taking turns", RIGGING, "Handed the win to or from {partner}", 0.1, needs_company=True)
-_STRANGERS = 50_000
 LINK = 0.01
 """Two suspects are in one ring if their pair's p-value is at most this."""
 
@@ -38,7 +37,7 @@ class Collusion:
         self._log, self._like, self._looks, self._time = log, like, looks, log.column("time")
         has_turns = self._time is not None and bool(log.won.any())
         self.checks = [CLOSE, *[COVER] * log.has_direction, *[TURNS] * has_turns]
-        first, second = _strangers(log)
+        first, second = strangers(log, like)
         self._gaps = Peers(self._nearness(first, second), like[:, log.auction[first]])
         self._covers = Peers(self._signs(self._gaps.own_scores, log.auction[first]), like[:, log.auction[first]])
         sums = np.zeros((len(self.checks), 4, len(self.pairs)))
@@ -115,15 +114,3 @@ class Collusion:
             usual = 2 * ones * (n - ones) / n
             z = (changes - usual) / np.sqrt(usual * (usual - 1) / (n - 1))
         return np.where(usual > 1, z, np.nan), changes, np.maximum(n - 1, 0), np.nan_to_num(usual)
-
-
-def _strangers(log: Log) -> tuple[np.ndarray, np.ndarray]:
-    """Entries paired with rivals at random. The dice are the amounts' own digits, which no name or order can move."""
-    (entries,) = np.nonzero(log.field_size > 1)
-    draws = int(np.clip(_STRANGERS // len(entries), 1, 16))
-    first = np.tile(entries, draws)
-    start, size = log.start[log.auction[first]], log.field_size[first]
-    digits = log.amount[first].astype(np.float32).view(np.uint32).astype(np.uint64) + (first - start).astype(np.uint64)
-    dice = (digits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(40)).astype(np.int64)
-    step = (dice + np.repeat(np.arange(draws), len(entries)) * np.maximum((size - 1) // draws, 1)) % (size - 1) + 1
-    return first, start + (first - start + step) % size

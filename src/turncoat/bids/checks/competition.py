@@ -8,6 +8,7 @@ from scipy.special import ndtr
 from turncoat.bids.checks import evidence
 from turncoat.bids.checks.evidence import RIGGING, Check, Evidence
 from turncoat.bids.checks.inference import binomial_tail
+from turncoat.bids.checks.standing import is_runner_up
 from turncoat.bids.log import Log
 
 RISE = 0.02
@@ -40,7 +41,7 @@ def rotation(log: Log, margin: np.ndarray, time: np.ndarray) -> dict[str, Any] |
 
     Each tender's difference between the two is fitted by a line in the margin, and read at a margin of 0.
     """
-    backlog, (tenders,) = _backlog(log, time), np.nonzero(margin > 0)
+    backlog, (tenders,) = _backlog(log, time), np.nonzero((margin > 0) & (log.by_auction(is_runner_up(log)) == 1))
     difference, margin = backlog[log.start[tenders] + 1] - backlog[log.start[tenders]], margin[tenders]
     if (known := ~np.isnan(difference)).sum() < 2 * _LEAST_CLOSE_CALLS:
         return None

@@ -1,4 +1,4 @@
-"""Who meets whom. No price is read here, so tests of the chosen pairs' prices stay valid."""
+"""Who meets whom. Pairs are chosen without their prices, so tests of those prices stay valid."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,6 +13,7 @@ from turncoat.bids.log import Log
 CROWD = 300
 """To meet among more bidders than this says nothing, and counting such meetings would take quadratic time."""
 _PARTNERS, _LEAST_OVERLAP, _WORK_AT_ONCE = 8, 0.1, 4_000_000
+_LEAST_STRANGERS, _MOST_STRANGERS, _STRANGERS_IN_CLASS = 50_000, 500_000, 300
 
 
 class Meetings(NamedTuple):
@@ -69,11 +70,30 @@ class Pairs:
         return first[once], second[once], shared[once], affinity[once]
 
 
+def strangers(log: Log, like: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Entries paired with rivals at random: several times over in a small log, and only some in a large one.
+
+    The dice are the amounts' own digits, which no name or order of rows can move.
+    """
+    place = np.arange(len(log.amount)) - log.spread(log.start)
+    digits = log.amount.astype(np.float32).view(np.uint32) + place.astype(np.uint64)
+    dice = digits * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(24)
+    rarest = np.min([np.bincount(classes, log.size)[classes] for classes in like], axis=0)
+    kept = np.maximum(_MOST_STRANGERS / len(place), _STRANGERS_IN_CLASS / rarest) * (log.size > 1)
+    (entries,) = np.nonzero(dice < log.spread(kept * 2**40))
+    draws = int(np.clip(_LEAST_STRANGERS // len(entries), 1, 16))
+    first, draw = np.tile(entries, draws), np.arange(draws).repeat(len(entries))
+    rivals = log.field_size[first] - 1
+    step = (dice[first].astype(np.int64) + draw * np.maximum(rivals // draws, 1)) % rivals + 1
+    return first, first - place[first] + (place[first] + step) % (rivals + 1)
+
+
 def _among_closest(own: np.ndarray, affinity: np.ndarray) -> np.ndarray:
-    """Partners tied for the last place are all kept, since any choice among them would rest on their names."""
+    """To choose among partners tied for the last place would rest on their names, so all are kept, or if many, none."""
     closest = affinity[np.lexsort((-affinity, own))]
     last = np.minimum(np.searchsorted(own, own) + _PARTNERS, np.searchsorted(own, own, "right")) - 1
-    return affinity >= closest[last] - 1e-12
+    kept, bidder = affinity >= closest[last] - 1e-12, np.searchsorted(own, own)
+    return np.where(np.bincount(bidder, kept)[bidder] <= 4 * _PARTNERS, kept, affinity > closest[last] + 1e-12)
 
 
 def _parts(work: np.ndarray) -> Iterator[slice]:

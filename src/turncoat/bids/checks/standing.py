@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 import numpy as np
+import polars as pl
 
 from turncoat.bids.checks import evidence
 from turncoat.bids.checks.evidence import FAKE_DEMAND, OUTLYING, OVERBIDDING, RIGGING, SHILL, Check, Evidence
 from turncoat.bids.checks.peers import normal_scores
 from turncoat.bids.log import Log
 
+_STAGES = 5
 _ABOVE, _BELOW = "Bid far above its rivals", "Bid far below its rivals"
 _TENDERS = Check("hopeless bids", RIGGING, _ABOVE, weight=0.5), Check("underbidding", OVERBIDDING, _BELOW)
 _SALES = Check("overbidding", OVERBIDDING, _ABOVE), Check("hopeless bids", FAKE_DEMAND, _BELOW)
@@ -26,6 +28,13 @@ def above_rivals(log: Log) -> np.ndarray:
 
 
 def levels(log: Log, like: np.ndarray) -> Iterator[Evidence]:
+    if log.format == "ascending" and log.history is not None:
+        # A latecomer must beat the standing price to appear at all, so it is compared with other latecomers.
+        arrivals = log.history.filter(pl.col("entry").is_first_distinct())
+        place = arrivals.select(pl.col("time").rank("min").over("auction") - 1).to_series().to_numpy()
+        turn = np.zeros(len(log.amount), like.dtype)
+        turn[arrivals["entry"]] = place * _STAGES // log.field_size[arrivals["entry"]]
+        like = np.vstack([like, turn])
     scores = normal_scores(above_rivals(log), like)
     high, low = _SALES if log.is_sale else _TENDERS if log.has_direction else _EITHER
     yield evidence.from_scores(high, log, scores)

@@ -47,7 +47,8 @@ def _shape(verdicts: Verdicts) -> Features:
     features["mean step"] = log.by_auction(np.nan_to_num(step)) / np.maximum(log.size - 1, 1)
     features["best to median"] = log.amount[log.start] / log.median
     features["median to estimate"] = features["price to estimate"] / features["best to median"]
-    features["winner's place"] = log.by_auction(np.where(log.won, place, np.nan), np.fmin) / log.size
+    winning = log.spread(log.by_auction(np.where(log.won, log.amount, np.nan), np.fmin))
+    features["below the winner"] = log.by_auction(log.amount < winning) / log.size
     features["winners"] = log.by_auction(log.won)
     return features
 

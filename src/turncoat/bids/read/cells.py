@@ -39,8 +39,11 @@ def tidy(column: pl.Series, blanks: tuple[str, ...] = BLANKS) -> pl.Series:
 def distinct(column: pl.Series) -> tuple[np.ndarray, pl.Series]:
     """Each cell's place among the column's distinct texts, so that each text is worked on once."""
     column = text(column).fill_null("")
-    texts = column.unique()
-    return column.cast(pl.Enum(texts)).to_physical().to_numpy(), texts
+    changes = (column != column.shift()).fill_null(True)
+    texts = (runs := column.filter(changes)).unique(maintain_order=True)
+    # Most logs keep an auction's rows together, and then there is nothing to look up.
+    places = np.arange(len(runs)) if len(texts) == len(runs) else runs.cast(pl.Enum(texts)).to_physical().to_numpy()
+    return places[changes.cum_sum().to_numpy() - 1], texts
 
 
 def names(column: pl.Series, blanks: tuple[str, ...] = BLANKS) -> tuple[np.ndarray, pl.Series]:

@@ -128,7 +128,7 @@ def _has_own_times(rows: pl.DataFrame) -> bool:
 
 def _history(rows: pl.DataFrame, entries: pl.DataFrame) -> pl.DataFrame:
     timed = rows.filter(pl.col("time").is_finite()).join(entries.select("key").with_row_index("entry"), on="key")
-    return timed.select("entry", "auction", "time", "amount").sort("auction", "time", "amount")
+    return timed.sort("auction", "time", "amount", "key").select("entry", "auction", "time", "amount")
 
 
 def _format(rows: pl.DataFrame, entries: pl.DataFrame, bids: Bids) -> Format | Literal["unknown"]:

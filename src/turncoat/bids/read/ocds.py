@@ -51,8 +51,10 @@ def as_table(releases: Releases) -> tuple[files.Table, int]:
     winners = releases.awards.lazy().filter(status="active").select("process", "lots", firm="firms")
     winners = winners.explode("firm").explode("lots").rename({"lots": "lot"}).unique()
     table = stood.lazy().with_columns(lot, firm)
-    table = table.join(winners.with_columns(winner=True), ["process", "firm", "lot"], "left", nulls_equal=True)
-    table = table.join(releases.processes.lazy(), on="process").select(
+    table = table.join(
+        winners.with_columns(winner=True), ["process", "firm", "lot"], "left", nulls_equal=True, maintain_order="left"
+    )
+    table = table.join(releases.processes.lazy(), on="process", maintain_order="left").select(
         "amount",
         "currency",
         auction=pl.concat_str("ocid", "lot", separator=" / ", ignore_nulls=True),

@@ -9,7 +9,7 @@ from turncoat.errors import TurncoatError, unknown
 
 Roles = dict[str, tuple[str, ...]]
 
-_SAMPLED_AUCTIONS = 3000
+_SAMPLED_ROWS = 20_000
 _OF_THE_AUCTION = ("closes", "estimate", "seller", "market")
 _CAN_JOIN = ("auction", "bidder", "market", "time")
 
@@ -48,7 +48,7 @@ def auction_columns(table: pl.DataFrame, roles: Roles) -> tuple[str, ...]:
 
 def recognise(table: pl.DataFrame, auction: np.ndarray, roles: Roles) -> Roles:
     roles = dict(roles)
-    rows = np.flatnonzero((auction >= 0) & (auction < _SAMPLED_AUCTIONS))
+    rows = np.flatnonzero(auction <= np.searchsorted(np.bincount(auction).cumsum(), _SAMPLED_ROWS))
     sample, auctions = table[rows], pl.Series("auction", auction[rows])
     for role in vocabulary.ROLES:
         if role not in roles:

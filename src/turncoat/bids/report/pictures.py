@@ -9,7 +9,7 @@ from turncoat.bids.findings import Findings
 from turncoat.bids.log import NOBODY, Log
 from turncoat.bids.report.leads import Lead
 
-_MOST_AUCTIONS, _MOST_RIVALS, _MOST_BIDS, _MOST_MEMBERS = 40, 30, 300, 24
+_MOST_AUCTIONS, _MOST_RIVALS, _MOST_BIDS, _MOST_MEMBERS = 40, 20, 300, 24
 
 
 class Dot(NamedTuple):

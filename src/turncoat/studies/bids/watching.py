@@ -74,7 +74,7 @@ def watch(
             if journal and journal.error:
                 raise journal.error
             if (now := (status.st_size, status.st_mtime_ns)) != seen or ended:
-                with about("standard input" if piped else path.name):
+                with about(str(path)):
                     watcher.catch_up(path.read_bytes() if ended else whole_lines(path), ended)
             if ended:
                 files = {"alerts_file": str(folder.path / _ALERTS), "scores_file": str(folder.path / _SCORES)}
