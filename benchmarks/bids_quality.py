@@ -24,7 +24,7 @@ from turncoat.runs.statistics import mean, rate
 
 MARKETS = {"Brazil": "Brazil", "Italy": "Italy", "Switzerland": "Switzerland", "Ohio": "America"}
 TENDER_LABEL, FIRM_LABEL = "Collusive_competitor", "Collusive_competitor_original"
-SEED = 7
+SEED = 8
 """The checks were designed on other seeds."""
 CARDINAL = {
     **{name: {} for name in ("R003", "R018", "R024", "R025", "R028", "R030", "R035", "R036", "R038", "R058")},
@@ -178,7 +178,10 @@ def power():
         {"abuse": "learned-evasion", "format": "lowest"},
     ):
         is_learned = "learned" in design["abuse"]
-        found, name = measured(10 if is_learned else 40, **design), design["abuse"] + f" {design.get('cover', '')}"
+        found, name = (
+            measured(10 if is_learned else 40, **design),
+            design["abuse"] + f", covers to {design.get('cover', 0):.0%}" * ("cover" in design),
+        )
         weaker = [] if is_learned else [*({"effect": effect} for effect in (0.075, 0.05, 0.025)), {"each": 10}]
         curve = [f"{measured(15, **design, **change)['bidders']['power']['mean']:.0%}" for change in weaker]
         false = (percent(found[level]["false_discovery_rate"]) for level in ("bidders", "auctions"))

@@ -33,7 +33,7 @@ def rows(source, **reading):
         CLEAN.replace(",", "\t"),
         'Bids, 2024\n"A title\non two lines"\n\n' + CLEAN.replace("\nT2,007", "\n\n,,\nT2,007") + "Total,,1350550.75\n",
         CLEAN.replace("\nT2,007", "\ntender,bidder,amount\nT2,007"),
-        "TENDER ID;Supplier Name;Bid Amount (EUR)\nT1;007;1.200,50 €\nT1; Café ;1 350\nT2;007;98.000,25\nT2;7;1.250.000",
+        "TENDER ID;Supplier;Bid Amount (EUR)\nT1;007;1.200,50 €\nT1; Café ;1 350\nT2;007;98.000,25\nT2;7;1.250.000",
         'tender,bidder,amount\nT1,007,"$1,200.50"\nT1,Café,$1350.-\nT2,007,98\'000.25\nT2,7,"12,50,000"',
         "\n".join(json.dumps(dict(zip(HEADER, row, strict=True))) for row in ROWS),
         json.dumps([dict(zip(HEADER, row, strict=True)) for row in ROWS], indent=1),

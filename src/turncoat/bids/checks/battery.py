@@ -11,13 +11,16 @@ from turncoat.bids.checks.collusion import Collusion
 from turncoat.bids.checks.evidence import RIGGING, Check, Evidence
 from turncoat.bids.checks.inference import LEAST_AUCTIONS
 from turncoat.bids.checks.pairs import Pairs
-from turncoat.bids.checks.screens import Looks, Screens, looks, screens
+from turncoat.bids.checks.screens import Looks, Screens, looks, poor_prices, screens
 from turncoat.bids.checks.shills import Shills, shills
 from turncoat.bids.log import Log
 from turncoat.bids.settings import Settings
 
 _LOOKED_RIGGED = "Was among bids that look rigged (close together, a winner well ahead, or a poor price)"
 SCREENS = Check("screens", RIGGING, _LOOKED_RIGGED, needs_company=True)
+POOR_PRICES = Check(
+    "poor prices", RIGGING, "Was among bids that were poor beside the estimate", 0.5, needs_company=True
+)
 
 
 @dataclass
@@ -65,8 +68,15 @@ def run(log: Log, settings: Settings) -> Battery:
             found.evidence += [evidence.from_scores(SCREENS, log, log.spread(found.looks.rigged))]
             found.evidence += map(found.collusion.evidence, found.collusion.checks)
         found.allows("cover bids", aimless)
-        found.allows("price against estimate", aimless, "estimate" not in log.auctions and "no estimate (--estimate)")
-    if found.allows("hopeless bids, overbidding and the malicious coefficient", nameless, rare):
+        no_estimate = "estimate" not in log.auctions and "no column gives estimates (--estimate)"
+        if found.allows("poor prices", aimless, no_estimate, nameless, rare):
+            found.evidence.append(
+                evidence.from_scores(POOR_PRICES, log, log.spread(poor_prices(log, found.looks, like)))
+            )
+    # Where price alone does not decide, a dear firm may simply be a good one.
+    if found.allows(
+        "hopeless bids, overbidding and the malicious coefficient", nameless, rare, log.format == "other" and aimless
+    ):
         found.evidence += [*standing.levels(log, by_entry), standing.coefficient(log, settings.theta0, by_entry[-1])]
     if found.allows("runner-up", nameless, rare, aimless):
         found.evidence.append(standing.runner_up(log))

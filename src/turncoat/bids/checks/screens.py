@@ -65,6 +65,12 @@ def looks(log: Log, found: Screens, like: np.ndarray | None) -> Looks:
     return Looks(tight, gap, dear, normal_scores(added(tight, gap, dear), like))
 
 
+def poor_prices(log: Log, found: Looks, like: np.ndarray) -> np.ndarray:
+    """By auction: a normal score for the best and the median bid. A ring can scatter its covers, but not hide its price."""
+    median = price_to_estimate(log) * log.median / log.amount[log.start]
+    return normal_scores(added(found.dear, normal_scores(-median if log.is_sale else median, like)), like)
+
+
 def price_to_estimate(log: Log) -> np.ndarray:
     if (estimate := log.column("estimate")) is None:
         return np.full(len(log.auctions), np.nan)

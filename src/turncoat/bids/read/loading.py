@@ -8,7 +8,7 @@ from typing import NamedTuple
 import polars as pl
 
 from turncoat.bids.log import Log
-from turncoat.bids.read import files, ocds
+from turncoat.bids.read import files, json_files, ocds
 from turncoat.bids.read.bids import Bids, understand
 from turncoat.bids.read.cleaning import clean
 from turncoat.bids.read.roles import Roles
@@ -55,11 +55,11 @@ def typed(source: Source, reading: Reading) -> tuple[Bids, ocds.Releases | None]
         if isinstance(source, Path) and source.suffix.lower() in files.EXCEL:
             return understand(files.from_excel(source, reading), reading), None
         source = files.as_utf8(source, reading.encoding)
-        if not files.is_json(source):
+        if not json_files.is_json(source):
             return understand(files.from_text(source, reading), reading), None
-        lines = files.json_lines(source)
+        lines = json_files.json_lines(source)
         if not ocds.recognised(lines):
-            return understand(files.from_json(lines), reading), None
+            return understand(json_files.from_json(lines), reading), None
         releases = ocds.read(lines)
         return _of_releases(releases, reading), releases
 

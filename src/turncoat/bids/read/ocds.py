@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from turncoat.bids.read import files
+from turncoat.bids.read import files, json_files
 from turncoat.bids.read.releases import Named, Parties, Period, Release, Tender, Value
 from turncoat.errors import TurncoatError
 
@@ -82,7 +82,7 @@ def _decoded(lines: Path | bytes) -> Iterator[list[Release]]:
             try:
                 yield [release for release in decoder.decode_lines(chunk) if release.ocid is not None]
             except msgspec.DecodeError:
-                files.name_bad_line(files.whole(lines), decoder)
+                json_files.name_bad_line(files.whole(lines), decoder)
                 raise
 
 
