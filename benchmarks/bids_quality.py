@@ -180,7 +180,7 @@ def power():
         is_learned = "learned" in design["abuse"]
         found, name = (
             measured(10 if is_learned else 40, **design),
-            design["abuse"] + f", covers to {design.get('cover', 0):.0%}" * ("cover" in design),
+            design["abuse"] + (f", covers to {design['cover']:.0%}" if "cover" in design else ""),
         )
         weaker = [] if is_learned else [*({"effect": effect} for effect in (0.075, 0.05, 0.025)), {"each": 10}]
         curve = [f"{measured(15, **design, **change)['bidders']['power']['mean']:.0%}" for change in weaker]

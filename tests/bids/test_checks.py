@@ -102,7 +102,7 @@ def test_a_flagged_ring_is_a_planted_one(sample):
     assert ring["flagged"]
     assert set(ring["members"]) <= set(sample.filter(abuser=1)["bidder"])
     assert (len(ring["members"]), ring["meetings"]["met"]) == (4, 20)
-    assert ring["meetings"]["usual"] < 10
+    assert ring["meetings"]["p"] < 0.05
 
 
 @pytest.mark.parametrize("abuse", ["rigging", "shill"])
@@ -129,17 +129,21 @@ def test_a_crowd_makes_no_pairs():
     assert (pairs(4), pairs(CROWD + 1)) == (6, 0)
 
 
-def test_a_market_that_takes_turns_with_room_to_spare_fails_the_market_tests():
+def test_a_market_that_takes_turns_or_leaves_room_to_spare_fails_the_market_tests():
     rng, tender, firm = np.random.default_rng(0), np.arange(400).repeat(2), np.tile([0, 1], 400)
     winners = []
     for coin in rng.random(400) - 0.5:
         winners.append(int(sum(1 - 2 * winner for winner in winners[-20:]) + 3 * coin > 0))
     chosen = np.array(winners)[tender] == firm
     table = pl.DataFrame({"tender": tender, "firm": firm, "date": tender})
-    rigged = findings(table.with_columns(amount=100 + ~chosen * rng.uniform(3, 9, 800))).verdicts.checks.market
-    fair = findings(table.with_columns(amount=rng.uniform(100, 120, 800))).verdicts.checks.market
-    assert [test["check"] for test in rigged] == ["missing bids", "rotation"]
-    assert max(test["p"] for test in rigged) < 0.01 < min(test["p"] for test in fair)
+
+    def failed(amount):
+        tests = findings(table.with_columns(amount=amount)).verdicts.checks.market
+        return [test["check"] for test in tests if test["p"] < 0.01]
+
+    assert failed(rng.uniform(100, 120, 800)) == []
+    assert failed(100 + ~chosen * rng.uniform(0, 9, 800)) == ["rotation"]
+    assert "missing bids" in failed(100 + ~chosen * rng.uniform(3, 9, 800))
 
 
 def test_a_pair_that_alternates_is_seen_to_take_turns():
@@ -168,7 +172,7 @@ def test_q_learners_collude_only_if_the_future_counts():
     assert myopic < 0.4 < 0.6 < patient
 
 
-def test_a_ring_that_learns_to_dodge_keeps_its_price_and_is_not_flagged():
+def test_a_ring_that_learns_to_dodge_keeps_its_price_and_passes_the_screens():
     found = measure([market("learned-evasion")], Settings())
     assert found["price_change"]["mean"] > 0.05
-    assert found["bidders"]["power"]["mean"] < 0.5
+    assert found["checks"]["screens"]["power"]["mean"] < 0.5

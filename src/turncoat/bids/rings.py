@@ -74,7 +74,7 @@ class Participation:
         self._place, self._order = np.argsort(self._order), self._order[: np.count_nonzero(activity)]
 
     def test(self, members: np.ndarray) -> dict[str, float] | None:
-        """In how many auctions two or more members met, the same for lookalike groups, and the p-value."""
+        """In how many auctions `together` or more members met, the same for lookalike groups, and the p-value."""
         others = self._order[~np.isin(self._order, members)]
         members, markets = members[np.argsort(self._place[members])], self._market[others]
         places = np.searchsorted(self._place[others], self._place[members])
@@ -85,5 +85,11 @@ class Participation:
         groups = np.vstack([members, others[np.random.default_rng(self._seed).integers(low, high, (_DRAWS, len(low)))]])
         rows = np.repeat(np.arange(len(groups)), len(members))
         chosen = csr_array((np.ones(groups.size), (rows, groups.ravel())), (len(groups), len(self._place))).sign()
-        met = (chosen @ self._entered > 1).sum(axis=1)
-        return {"met": int(met[0]), "usual": float(met[1:].mean()), "p": float(np.mean(met >= met[0]))}
+        together = min(len(members), 3)
+        met = (chosen @ self._entered >= together).sum(axis=1)
+        return {
+            "together": together,
+            "met": int(met[0]),
+            "usual": float(met[1:].mean()),
+            "p": float(np.mean(met >= met[0])),
+        }

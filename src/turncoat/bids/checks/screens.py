@@ -66,7 +66,7 @@ def looks(log: Log, found: Screens, like: np.ndarray | None) -> Looks:
 
 
 def poor_prices(log: Log, found: Looks, like: np.ndarray) -> np.ndarray:
-    """By auction: a normal score for the best and the median bid. A ring can scatter its covers, but not hide its price."""
+    """By auction: a normal score for the best and the median bid. Scattered covers do not hide a price."""
     median = price_to_estimate(log) * log.median / log.amount[log.start]
     return normal_scores(added(found.dear, normal_scores(-median if log.is_sale else median, like)), like)
 

@@ -115,9 +115,10 @@ def of_ring(findings: Findings, number: int) -> list[str]:
         said = pattern(findings, findings.verdicts.checks.evidence[findings.verdicts.strongest[worst]], worst)
         sentences.append(f"{names[worst]} {said[0].lower()}{said[1:]} The other members stand out too.")
     if meetings:
+        who = "The two" if meetings["together"] == 2 else "Three or more members"
         sentences.append(
-            f"Members met in {counted(meetings['met'], 'auction')}. Random groups of like activity and market "
-            f"meet in {meetings['usual']:,.0f} (p = {meetings['p']:.3f})."
+            f"{who} met in {counted(meetings['met'], 'auction')}. Random groups of like activity and market "
+            f"do so in {meetings['usual']:,.1f} (p = {meetings['p']:.3f})."
         )
     return sentences
 
