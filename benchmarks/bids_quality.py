@@ -24,7 +24,7 @@ from turncoat.runs.statistics import mean, rate
 
 MARKETS = {"Brazil": "Brazil", "Italy": "Italy", "Switzerland": "Switzerland", "Ohio": "America"}
 TENDER_LABEL, FIRM_LABEL = "Collusive_competitor", "Collusive_competitor_original"
-SEED = 8
+SEED = 9
 """The checks were designed on other seeds."""
 CARDINAL = {
     **{name: {} for name in ("R003", "R018", "R024", "R025", "R028", "R030", "R035", "R036", "R038", "R058")},

@@ -87,9 +87,16 @@ class Verdicts:
 
     @cached_property
     def auction_q(self) -> np.ndarray:
-        """An auction is flagged for a burst, or because a flagged bidder shows its pattern there."""
-        q = self.burst_q.copy()
-        np.minimum.at(q, self.log.auction[self.suspect_entries], self.q[self.log.bidder[self.suspect_entries]])
+        """An auction is flagged for a burst, or because a flagged bidder shows its pattern there.
+
+        A wrong flag on a busy bidder would bring many auctions with it, so it needs stronger evidence in proportion.
+        """
+        q, bidder = self.burst_q.copy(), self.log.bidder[self.suspect_entries]
+        if len(bidder):
+            auction = self.log.auction[self.suspect_entries]
+            brings = np.bincount(bidder, 1 / np.bincount(auction)[auction])
+            stake = np.maximum(brings[bidder] / np.median(brings[brings > 0]), 1)
+            np.minimum.at(q, auction, self.q[bidder] * stake)
         return q
 
     @cached_property
