@@ -139,7 +139,7 @@ def measured(markets, **design):
 
 def honest():
     header("Format", "Bidders", "Markets", "With any bidder flagged", "With any auction flagged")
-    for bidders, auctions, markets in ((40, 150, 200), (400, 1500, 200), (4000, 15000, 30)):
+    for bidders, auctions, markets in ((40, 150, 200), (400, 1500, 200), (4000, 15000, 100)):
         for format in ("lowest", "highest", "ascending"):
             found = measured(markets, abuse="none", format=format, bidders=bidders, auctions=auctions)
             row(

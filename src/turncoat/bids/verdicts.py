@@ -97,7 +97,8 @@ class Verdicts:
             brings = np.bincount(bidder, 1 / np.bincount(auction)[auction])
             stake = np.maximum(brings[bidder] / np.median(brings[brings > 0]), 1)
             np.minimum.at(q, auction, self.q[bidder] * stake)
-        return q
+        # With two ways to be flagged, each gets half of the rate.
+        return np.minimum(2 * q, 1) if self.checks.bursts else q
 
     @cached_property
     def auction_flagged(self) -> np.ndarray:

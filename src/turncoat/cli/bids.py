@@ -18,7 +18,7 @@ def _column(meaning: str) -> Any:
 
 
 Auction = Annotated[str | None, _column("The auction or tender. Join several columns with +.")]
-Bidder = Annotated[str | None, _column("Who bid. For this and the next, `none` sets a recognised column aside.")]
+Bidder = Annotated[str | None, _column("Who bid. For any optional role, `none` sets a recognised column aside.")]
 Amount = Annotated[str | None, _column("The bid's amount.")]
 Time = Annotated[str | None, _column("When the bid was made, or the auction's date.")]
 Closes = Annotated[str | None, _column("When the auction closes.")]
