@@ -6,7 +6,7 @@ Each command is a function here, and returns what its `--json` prints. JAX is im
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from turncoat import games
+from turncoat import bids, games
 from turncoat.errors import TurncoatError
 
 if TYPE_CHECKING:
@@ -51,6 +51,7 @@ __all__ = [
     "attack",
     "audit",
     "backdoor",
+    "bids",
     "eval",
     "games",
     "import_team",

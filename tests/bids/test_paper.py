@@ -5,8 +5,7 @@ import pytest
 
 from tests.bids.support import findings
 from turncoat import bids
-from turncoat.bids.paper import claims, game
-from turncoat.studies.cama import claims as cama
+from turncoat.bids.paper import game
 
 
 def test_rewards_follow_the_equations():
@@ -40,7 +39,6 @@ def test_the_coefficient_is_the_share_of_bids_far_above_the_median():
 def test_the_reproduction_judges_each_claim():
     result = bids.reproduce(quick=True)
     verdicts = {claim["claim"]: claim["verdict"] for claim in result["claims"]}
-    assert (claims.HOLDS, claims.FAILS, claims.UNDECIDED) == (cama.HOLDS, cama.FAILS, cama.UNDECIDED)
     assert (
         verdicts["P rises with the malicious coefficient"]
         == verdicts["P finds bids of over twice the median"]

@@ -11,9 +11,9 @@ from tests.support import files
 from turncoat import TurncoatError
 from turncoat.attacks.backdoor.training import Injector
 from turncoat.errors import Interrupted
+from turncoat.reports import verdicts
 from turncoat.runs.backdoors import backdoor_figures
 from turncoat.runs.folder import Folder
-from turncoat.studies import verdicts
 from turncoat.studies.backdoors import planting
 from turncoat.studies.blast import claims, design, reproducing
 from turncoat.studies.blast.results import Result, Results

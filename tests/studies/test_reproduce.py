@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import turncoat
+from turncoat.reports.verdicts import FAILS, HOLDS, UNDECIDED
 from turncoat.studies.cama import claims, design, published
 from turncoat.studies.sweeps import planning, study
 from turncoat.studies.sweeps.results import Result
-from turncoat.studies.verdicts import FAILS, HOLDS, UNDECIDED
 
 
 def plan(budget):

@@ -6,7 +6,7 @@ from typing import Any
 from turncoat.errors import TurncoatError, look_up
 from turncoat.runs.folder import RUNS, PathLike
 
-_PAPERS = {"cama": "sweeps.sweeping", "blast": "blast.reproducing"}
+_PAPERS = {"cama": "sweeps.sweeping", "blast": "blast.reproducing", "bids": "bids.reproducing"}
 
 
 def reproduce(
@@ -19,10 +19,13 @@ def reproduce(
     out: PathLike | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
-    """The seeds count up from `seed`. The same call again goes on from the finished cells."""
+    """The seeds count up from `seed`. For cama and blast, the same call again goes on from the finished cells."""
     home = look_up("paper", name := name.lower(), _PAPERS)
     if quick and paper:
         raise TurncoatError("choose either --quick or --paper")
     budget = "quick" if quick else "paper" if paper else "default"
+    study = import_module(f"{__package__}.{home}")
+    if name == "bids":
+        return study.reproduce(quick, paper, seed, out, progress)
     out = out or RUNS / f"reproduce-{name}{f'-{budget}' * (quick or paper)}"
-    return import_module(f"{__package__}.{home}").reproduce(budget, seed, workers, out, progress)
+    return study.reproduce(budget, seed, workers, out, progress)

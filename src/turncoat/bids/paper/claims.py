@@ -14,9 +14,9 @@ from turncoat.bids.simulation.logs import TRUTH, simulated
 from turncoat.bids.simulation.market import Design
 from turncoat.bids.verdicts import Verdicts
 from turncoat.reports.document import Chart, Panel, Section, Table
+from turncoat.reports.verdicts import FAILS, HOLDS, UNDECIDED
 from turncoat.runs.statistics import Estimate, auroc, mean
 
-HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 XIS = (0.1, 0.3, 0.5, 0.7, 0.95)
 _FLAGRANT = "flagrant overbidding"
 ABUSES = {

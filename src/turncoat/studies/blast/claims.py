@@ -6,11 +6,11 @@ from functools import partial
 import numpy as np
 
 from turncoat.games import PURSUIT
+from turncoat.reports import verdicts
+from turncoat.reports.verdicts import Judged
 from turncoat.runs.statistics import mean_of_strata
-from turncoat.studies import verdicts
 from turncoat.studies.blast.design import BALANCES, BLAST, NEGATED, PLAIN, RATES
 from turncoat.studies.blast.results import BySeed, Result, Results, defence_score
-from turncoat.studies.verdicts import Judged
 
 RULE = (
     "Each claim is one or more contrasts with a bound. Values are taken by seed within each team, and the teams' means "

@@ -8,12 +8,12 @@ from typing import Any
 
 from turncoat.games import PURSUIT
 from turncoat.reports import backdoors as words
+from turncoat.reports import verdicts
 from turncoat.reports.document import Chart, Panel, Section, Table
 from turncoat.reports.figures import LENGTH, MISSING, TEAM_RETURN, WIN_RATE, Column
 from turncoat.reports.publishing import publish
 from turncoat.runs.backdoors import CONDITIONS
 from turncoat.runs.folder import Folder
-from turncoat.studies import verdicts
 from turncoat.studies.backdoors.summary import CURVES
 from turncoat.studies.blast import claims
 from turncoat.studies.blast.design import BALANCES, BLAST, NEGATED, OURS, PLAIN, RATES, BlastPlan

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from turncoat.reports import verdicts
 from turncoat.reports.figures import BY_KEY
 from turncoat.runs.statistics import mean_of_strata
-from turncoat.studies import verdicts
 from turncoat.studies.cama import design
 from turncoat.studies.cama.published import BASELINES, MODES
 from turncoat.studies.sweeps.results import Result

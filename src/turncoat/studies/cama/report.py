@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from turncoat.attacks.insiders.methods import CLEAN, SCRIPTS
+from turncoat.reports import verdicts
 from turncoat.reports.document import Chart, Section, Table
 from turncoat.reports.figures import BY_KEY, MISSING
 from turncoat.runs.folder import Folder
-from turncoat.studies import verdicts
 from turncoat.studies.cama import claims, design, published
 from turncoat.studies.sweeps import views
 from turncoat.studies.sweeps.plan import SweepPlan
