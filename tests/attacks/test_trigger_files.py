@@ -125,6 +125,7 @@ def test_a_bad_file_is_refused(content, complaint):
 
 def test_a_file_saved_otherwise_is_the_same_trigger():
     text = trigger.BUILT_IN["t1"].read_text().replace("west", "West").replace("moves", "Moves").replace("and", "AND")
+    text = text.replace("battle", "Battle").replace("< dx", "<\N{NO-BREAK SPACE}dx")
     Path("mine.toml").write_bytes(text.replace("\n", "\r\n").encode("utf-8-sig"))
     mine, built_in = trigger.load("mine.toml"), trigger.load("T1")
     assert (mine.moves, mine.condition("literal")) == (built_in.moves, built_in.condition("literal"))

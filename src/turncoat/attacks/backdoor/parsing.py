@@ -5,6 +5,7 @@ import warnings
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
+from unicodedata import normalize
 
 from turncoat.attacks.backdoor import formula as trees
 from turncoat.attacks.backdoor.formula import Arithmetic, Atom, Feature, Formula, Junction, Number, negated
@@ -27,7 +28,7 @@ def parse(text: str, steps: int) -> Formula:
     try:
         with warnings.catch_warnings(action="ignore"):
             # The brackets let it run over several lines.
-            tree = ast.parse(f"(\n{text.lower()}\n)", mode="eval").body
+            tree = ast.parse(f"(\n{normalize('NFKC', text).lower()}\n)", mode="eval").body
     except SyntaxError as error:
         if "nested" in error.msg:
             raise _at((error.lineno or 2) - 1, error.offset or 1, _TOO_DEEP) from None

@@ -31,6 +31,11 @@ class Trigger(Frozen):
     reachable: str | None = None
     """What takes the place of `formula` in reachable mode."""
 
+    @field_validator("game", mode="before")
+    @classmethod
+    def _in_any_case(cls, game: Any) -> Any:
+        return game.strip().lower() if isinstance(game, str) else game
+
     @field_validator("moves", mode="before")
     @classmethod
     def _known_moves(cls, moves: Any) -> Any:
