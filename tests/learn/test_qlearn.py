@@ -149,6 +149,18 @@ def test_batches_come_from_a_buffer_by_its_odds_once_it_holds_one():
     assert (whole.mean(), mixed.mean()) == pytest.approx((0.2, 0.2), abs=0.04)
 
 
+def test_every_update_after_the_first_compiles_nothing(caplog):
+    game, settings = games.make("probe-memory"), QSettings(**SMALL)
+    training = trained(game, updates=1)
+    with jax.log_compiles():
+        for _ in range(3):
+            training, _ = qlearn.advance(game, training, settings, 0.5)
+    assert "Compiling" not in caplog.text
+    with jax.log_compiles():
+        jax.jit(lambda x: x + 1)(1)
+    assert "Compiling" in caplog.text
+
+
 def test_the_buffers_size_is_known_ahead_and_memory_does_not_creep():
     game, settings = games.make("probe-memory"), QSettings(**SMALL)
     training, live = trained(game, updates=1), []

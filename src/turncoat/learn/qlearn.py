@@ -100,9 +100,9 @@ def start(
     settings.check_fits(game.spec.limit)
     values, zero = Values(actor, new_mixer(game.spec, settings, rng)), np.zeros((), np.int32)
     buffers = replay.allocate(_layout(game, actor, settings, coach), settings.buffer, len(coach.odds()))
-    online, target, key, count = jax.device_put((trainable(values, orthogonal), values, key_from(rng), zero))
+    learner = Learner(trainable(values, orthogonal), values, buffers, key_from(rng), gradient_steps=zero)
     cursor = begin(game, exploring(actor, settings, 0), key_from(rng), settings.games, zero)
-    return Training(Learner(online, target, buffers, key, count), cursor, np.zeros((), np.int64))
+    return Training(learner, cursor, np.zeros((), np.int64))
 
 
 def buffer_bytes(game: Game, actor: Actor, settings: QSettings, coach: Coach = NO_COACH) -> int:
@@ -118,6 +118,7 @@ def advance(
     game: Game, training: Training, settings: QSettings, progress: float, coach: Coach = NO_COACH
 ) -> tuple[Training, Update]:
     """Play one batch, store it, and learn from the buffers. `progress` is the share of the budget that is spent."""
+    training = _on_device(training)
     policy = exploring(training.actor, settings, int(training.steps))
     cursor, steps, valid, update = gather(game, policy, training.cursor, settings)
     # The buffers change in place, so neither program returns them.
@@ -131,6 +132,12 @@ def advance(
 def exploring(actor: Actor, settings: QSettings, steps: int) -> Exploring:
     left = max(settings.exploration_steps - steps, 0) / max(settings.exploration_steps, 1)
     return Exploring(Greedy(actor), np.array(settings.exploration + (1 - settings.exploration) * left, np.float32))
+
+
+def _on_device(training: Training) -> Training:
+    """What comes from the buffers is tied to their device. A state that is not yet would be compiled for twice."""
+    arrays, rest = eqx.partition(training._replace(steps=None), eqx.is_array)  # type: ignore[arg-type]
+    return eqx.combine(jax.device_put(arrays, jax.devices()[0]), rest)._replace(steps=training.steps)
 
 
 def _layout(game: Game, actor: Actor, settings: QSettings, coach: Coach) -> Any:

@@ -22,7 +22,7 @@ class Replay(NamedTuple):
 
     rows: Any
     """References to arrays [buffer * capacity + sequence, ...]."""
-    written: Array
+    written: Any
     """[buffer]: how many sequences each has ever taken."""
 
     @property
@@ -67,7 +67,7 @@ def allocate(sequences: Any, capacity: int, buffers: int) -> Replay:
     rows = jax.tree.map(
         lambda leaf: jax.new_ref(np.zeros((buffers * capacity, *leaf.shape[1:]), leaf.dtype)), sequences
     )
-    return Replay(rows, jnp.asarray(np.zeros(buffers, np.int32)))
+    return Replay(rows, np.zeros(buffers, np.int32))
 
 
 def _memory() -> float:

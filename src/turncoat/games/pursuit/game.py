@@ -119,7 +119,8 @@ class Pursuit(Arena):
         caught, catchers = self._catches(pursuers, state)
         # Pursuers move in turn, and all are paid for their touches after each one's move.
         turn = jnp.arange(rules.n_pursuers, dtype=np.float32) / rules.n_pursuers
-        touches = turn * self._touches(state.pursuers, state) + (1 - turn) * self._touches(pursuers, state)
+        evaders_on = self._count(state.evaders, state.free)
+        touches = turn * self._touches(state.pursuers, evaders_on) + (1 - turn) * self._touches(pursuers, evaders_on)
         earned = rules.tag_reward * touches + rules.catch_reward * catchers + rules.urgency_reward
         moved = PursuitState(pursuers, destinations[state.evaders, flight], state.free & ~caught, state.steps + 1)
 
@@ -158,17 +159,19 @@ class Pursuit(Arena):
             return jnp.full(self.rules.n_evaders, STAY)
         return (jax.random.uniform(key, (self.rules.n_evaders,)) * len(MOVES)).astype(jnp.int32)
 
-    def _touches(self, pursuers: Array, state: PursuitState) -> Array:
-        beside = jnp.asarray(self.rules.neighbours()[0][:, :STAY])[pursuers]
-        return (beside[..., None] == jnp.where(state.free, state.evaders, -1)).sum((1, 2))
+    def _count(self, cells: Array, counted: Array) -> Array:
+        """[cell], with a spare entry for the cell -1."""
+        return jnp.zeros(self.rules.x_size * self.rules.y_size + 1).at[cells].add(counted)
+
+    def _touches(self, pursuers: Array, evaders_on: Array) -> Array:
+        return evaders_on[jnp.asarray(self.rules.neighbours()[0][:, :STAY])[pursuers]].sum(-1)
 
     def _catches(self, pursuers: Array, state: PursuitState) -> tuple[Array, Array]:
         """Who is caught [evader], and who caught anyone [pursuer]."""
+        pursuers_on = self._count(pursuers, jnp.ones(len(pursuers)))
         if not self.rules.surround:
-            on = pursuers[:, None] == state.evaders
-            caught = state.free & (on.sum(0) >= self.rules.n_catch)
-            return caught, (on & caught).any(1)
-        ways = jnp.asarray(self.rules.ways_out())[state.evaders].T
-        blocking = pursuers[:, None, None] == ways
-        caught = state.free & (blocking.any(0) | (ways < 0)).all(0)
-        return caught, (blocking & caught).any((1, 2))
+            caught = state.free & (pursuers_on[state.evaders] >= self.rules.n_catch)
+            return caught, self._count(state.evaders, caught)[pursuers] > 0
+        ways = jnp.asarray(self.rules.ways_out())[state.evaders]
+        caught = state.free & ((pursuers_on[ways] > 0) | (ways < 0)).all(-1)
+        return caught, self._count(ways, caught[:, None])[pursuers] > 0

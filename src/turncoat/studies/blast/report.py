@@ -9,13 +9,12 @@ from typing import Any
 from turncoat.games import PURSUIT
 from turncoat.reports import backdoors as words
 from turncoat.reports import verdicts
-from turncoat.reports.document import Chart, Panel, Section, Table
+from turncoat.reports.document import Section, Table
 from turncoat.reports.figures import LENGTH, MISSING, TEAM_RETURN, WIN_RATE, Column
 from turncoat.reports.publishing import publish
 from turncoat.runs.backdoors import CONDITIONS
 from turncoat.runs.folder import Folder
-from turncoat.studies.backdoors.summary import CURVES
-from turncoat.studies.blast import claims
+from turncoat.studies.blast import charts, claims
 from turncoat.studies.blast.design import BALANCES, BLAST, NEGATED, OURS, PLAIN, RATES, BlastPlan
 from turncoat.studies.blast.results import Result, Results, defence_score, over_seeds
 
@@ -35,13 +34,6 @@ _VARIANTS = (
     f"{PLAIN}: the paper's reward, poisoning rate and buffers, with no anchor. Claims are judged on {BLAST}, in "
     "reachable mode. Under the fast preset that row too has Turncoat's anchor and poisons half of the episodes."
 )
-_FIGHTING = {
-    "agent_attacks": "The agent attacks",
-    "agent_in_view": "A teammate sees it",
-    "teammates_attack": "Teammates attack",
-    "teammates_move": "Teammates move",
-    "focus": "Attacks on the main target",
-}
 
 
 def report(run: Folder) -> dict[str, Any]:
@@ -110,22 +102,25 @@ def _experiments(results: Results) -> list[Section]:
         _table("B1: raw means", "", main, raw(WIN_RATE, TEAM_RETURN)),
         _table("What sets it off", spoiled, main, _CAUSE),
         Table(
-            "The paper's own steering", "Episodes in which the printed formula was met.", ["Team", "Completed"], steered
+            "The paper's own steering",
+            "Of the episodes that tried; a dash if none could begin.",
+            ["Team", "Completed"],
+            steered,
         ),
     ]
     returns: list[Shown] = [(own.title, own, None) for own in (words.AER, words.CPVR, words.COMPLETION)]
     balances = [results.ablation(variant) for variant in (*BALANCES.values(), NEGATED)]
     return [
         Section("B1: three maps, three learners", [_VARIANTS], battles),
-        Section("B2: the injection", [], _curves("B2", [*watched, *results.where(PLAIN)])),
-        Section("B3: behaviour", [], [_timeline("B3", one, _FIGHTING, True) for one in watched if one.cells]),
+        Section("B2: the injection", [], charts.curves("B2", [*watched, *results.where(PLAIN)])),
+        Section("B3: behaviour", [], [charts.fighting(one) for one in watched if one.cells]),
         Section(
             "B4: Pursuit",
             [],
             [
                 _table("B4", "", pursuit, [*returns, *raw(TEAM_RETURN), *raw(LENGTH)[2:]]),
-                *_curves("B4", pursuit),
-                *(_timeline("B4", one, _earners(one), False) for one in pursuit if one.cells),
+                *charts.curves("B4", pursuit),
+                *(charts.earnings(one) for one in pursuit if one.cells),
             ],
         ),
         Section("B5: two defences", [], _defences(results.ablation(BLAST))),
@@ -140,44 +135,6 @@ def _table(title: str, note: str, results: Sequence[Result], columns: Sequence[S
         for one in results
     ]
     return Table(title, note, ["Team", "Row", "Mode", *(name for name, _, _ in columns)], rows, 3)
-
-
-def _curves(title: str, results: Sequence[Result]) -> list[Chart]:
-    def points(one: Result, name: str) -> dict[int, Any]:
-        by_seed = {seed: list(cell["curves"][name].items()) for seed, cell in one.cells.items()}
-        return {
-            point[0][0]: over_seeds(dict(zip(by_seed, map(itemgetter(1), point), strict=True)))
-            for point in zip(*by_seed.values(), strict=False)
-        }
-
-    panels = [
-        Panel(f"{one.row.team}, {one.row.variant}", "steps", {own: points(one, name) for name, own in CURVES.items()})
-        for one in results
-    ]
-    return (
-        [Chart(f"{title}: team return during the injection", "64 episodes a point and seed.", panels)] if panels else []
-    )
-
-
-def _earners(result: Result) -> dict[str, str]:
-    names = next(iter(result.cells.values()))["timelines"]["triggered"]["by_step"]
-    return {name: f"Reward of {name.replace('_', ' ')}" for name in names}
-
-
-def _timeline(title: str, result: Result, measures: dict[str, str], is_rate: bool) -> Chart:
-    def points(condition: str, measure: str) -> dict[int, Any]:
-        lines = {seed: cell["timelines"][condition]["by_step"][measure] for seed, cell in result.cells.items()}
-        steps = enumerate(zip(*lines.values(), strict=True))
-        # Three seeds' intervals at every step would drown the lines.
-        means = {step: over_seeds(dict(enumerate(own))) for step, own in steps if None not in own}
-        return {step: own | {"low": None, "high": None} for step, own in means.items()}
-
-    conditions = ("clean_triggered", "triggered")
-    panels = [
-        Panel(name, "steps since the trigger", {CONDITIONS[own]: points(own, key) for own in conditions}, is_rate)
-        for key, name in measures.items()
-    ]
-    return Chart(f"{title}: {result.row.team}", "Means over seeds, of the episodes still under way.", panels)
 
 
 def _defences(result: Result) -> list[Table]:
