@@ -53,6 +53,14 @@ def test_training_stops_at_the_wanted_win_rate_or_says_that_it_did_not(cli):
     assert "budget ran out" in cli("train", GAME, "--steps", 1, "--until-win-rate", 0.99).out
 
 
+def test_a_q_learner_stops_only_when_its_latest_weights_win_too(monkeypatch):
+    checks = iter([False, False])
+    monkeypatch.setattr("turncoat.studies.loop.Ledger.reached", lambda *_: True)
+    monkeypatch.setattr("turncoat.studies.training.shows", lambda *_: next(checks, True))
+    result = turncoat.train(GAME, algo="qmix", until_win_rate=0.9, settings={"gradient_steps": 2})
+    assert (result["steps"], result["reached_win_rate"]) == (2 * 32 * 32, True)
+
+
 def test_an_update_without_a_finished_episode_logs_no_mean():
     turncoat.train(GAME, steps=256, settings={"horizon": 2, "chunk": 2}, out="run")
     first, second = Folder(Path("run")).read_lines("metrics.jsonl")

@@ -18,6 +18,7 @@ class Stream(IntEnum):
     INJECTION = 9
     INJECTION_CURVE = 10
     ACTIVATIONS = 11
+    CONFIRMATION = 12
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

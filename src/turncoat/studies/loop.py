@@ -39,10 +39,12 @@ class Ledger(Frozen):
         return np.frombuffer(self.recent.encode(), np.uint8) == ord("1")
 
     def reached(self, win_rate: float | None) -> bool:
-        """Whether the recent episodes were all won, or show at least `win_rate` with 97.5% confidence."""
-        if win_rate is None or len(self.recent) < RECENT_EPISODES:
-            return False
-        return "0" not in self.recent or (rate(self.recent_wins)["low"] or 0) >= win_rate
+        return win_rate is not None and len(self.recent) >= RECENT_EPISODES and shows(self.recent_wins, win_rate)
+
+
+def shows(won: np.ndarray, win_rate: float) -> bool:
+    """Whether the episodes were all won, or show at least `win_rate` with 97.5% confidence."""
+    return bool(won.all()) or (rate(won)["low"] or 0) >= win_rate
 
 
 def run_training[State](
@@ -52,7 +54,7 @@ def run_training[State](
     steps: int,
     progress: Progress,
     label: str,
-    until_win_rate: float | None = None,
+    good_enough: Callable[[State, Ledger], bool] = lambda state, ledger: False,
 ) -> tuple[State, Ledger]:
     """Train from the folder's checkpoint, or else from `state`, and leave a checkpoint however it ends."""
     ledger = Ledger()
@@ -74,7 +76,7 @@ def run_training[State](
         ticked = time.monotonic()
         due = ticked + _SECONDS_BETWEEN_CHECKPOINTS
         try:
-            while ledger.steps < steps and not ledger.reached(until_win_rate):
+            while ledger.steps < steps and not good_enough(state, ledger):
                 trained, update = advance(state, ledger.steps / steps)
                 if not all(map(math.isfinite, update.losses.values())):
                     raise TurncoatError(

@@ -11,15 +11,17 @@ from turncoat.errors import TurncoatError, look_up
 from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Spec
 from turncoat.learn import ppo, qlearn
-from turncoat.learn.seeds import Stream, generator
+from turncoat.learn.evaluate import play
+from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.learn.settings import LearnerSettings, PPOSettings, QSettings, blast_paper, cama_paper
 from turncoat.policies.actor import Actor
+from turncoat.policies.teams import Greedy
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import Manifest
 from turncoat.runs.teams import Team
 from turncoat.studies.evaluation import DEFAULT_EPISODES, evaluate
-from turncoat.studies.loop import drop_checkpoint, resumable, run_training
+from turncoat.studies.loop import RECENT_EPISODES, Ledger, drop_checkpoint, resumable, run_training, shows
 from turncoat.studies.plans import ALGORITHMS, PRESETS, TrainPlan
 from turncoat.studies.progress import Progress
 
@@ -115,6 +117,16 @@ def finish(folder: Folder, progress: Progress) -> None:
         plan, game = checked(TrainPlan, manifest.settings), manifest.only_game.make()
         rng = generator(plan.seed, Stream.TRAINING)
         algorithm: Any = qlearn if plan.q else ppo
+
+        def good_enough(training: Any, ledger: Ledger) -> bool:
+            if plan.until_win_rate is None or not ledger.reached(plan.until_win_rate):
+                return False
+            if plan.q is None:
+                return True
+            # Greedy play can swing from one update to the next, so these very weights must show it too.
+            key = key_from(generator(plan.seed, Stream.CONFIRMATION))
+            return shows(play(game, Greedy(training.actor), RECENT_EPISODES, key)["won"], plan.until_win_rate)
+
         training, ledger = run_training(
             folder,
             algorithm.start(game, Actor(game.spec, plan.learner.actor, rng), plan.learner, rng),
@@ -122,11 +134,11 @@ def finish(folder: Folder, progress: Progress) -> None:
             plan.steps,
             progress,
             f"training on {game.spec.name}",
-            plan.until_win_rate,
+            good_enough,
         )
         team = Team(game.spec.name, game, training.actor, greedy=plan.q is not None)
         result = {"steps": ledger.steps, "seconds": round(ledger.seconds, 1)} | evaluate(team, plan, progress, folder)
         if plan.until_win_rate is not None:
-            result["reached_win_rate"] = ledger.reached(plan.until_win_rate)
+            result["reached_win_rate"] = good_enough(training, ledger)
         team.save(folder, "train", command=manifest.command, settings=manifest.settings, result=result)
     drop_checkpoint(folder)
