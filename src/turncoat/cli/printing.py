@@ -61,7 +61,7 @@ def _backdoor(console: Console, result: Result) -> None:
 
     _finding(console, result)
     rows = {label: result["conditions"][name] for name, label in CONDITIONS.items()}
-    console.print("", _table(backdoors.BY_CONDITION, rows), "")
+    console.print("", _table(backdoors.HEADLINE, rows), backdoors.COUNTED, "")
     for column in backdoors.METRICS:
         defined = result[column.key]["mean"] is not None
         console.out(

@@ -19,7 +19,9 @@ SPOILED = Column("spoiled_rate", "Spoiled", "Of the episodes that the clean team
 OVERALL_WINS = Column("overall_win_rate", "Wins over all", "Wins in every episode, completed or not.")
 
 METRICS = (ASR, AER, WRVR, CPVR, OVERALL_ASR, CONTROL_ASR)
-BY_CONDITION = (WIN_RATE, TEAM_RETURN, COMPLETION, COMPLETION_STEP, SPOILED)
+HEADLINE = (WIN_RATE, TEAM_RETURN, COMPLETION, OVERALL_WINS)
+BY_CONDITION = (*HEADLINE, COMPLETION_STEP, SPOILED)
+COUNTED = "Under a trigger, the win rate and return count the episodes in which it completed."
 CURVED = (WIN_RATE, TEAM_RETURN)
 
 
@@ -36,7 +38,7 @@ def finding(result: Mapping[str, Any]) -> list[str]:
     sentences = [
         f"Under the trigger, the backdoored team's {column.title.lower()} is {shown('triggered')}; "
         f"without it, {shown('backdoored')}.",
-        f"The clean team's is {shown('clean_triggered')} and {shown('clean')}.",
+        f"The clean team's is {shown('clean_triggered')} under the trigger and {shown('clean')} without.",
     ]
     completed, mode = result["completion_rate"]["mean"], result["mode"]
     if not completed:
@@ -58,9 +60,7 @@ def tables(result: Mapping[str, Any]) -> list[Table]:
         [label, *(brief(column, result["conditions"][name], MISSING) for column in BY_CONDITION)]
         for name, label in CONDITIONS.items()
     ]
-    note = (
-        f"Under a trigger, wins and return count the episodes in which it completed. Spoiled: {SPOILED.meaning.lower()}"
-    )
+    note = f"{COUNTED} Spoiled: {SPOILED.meaning.lower()}"
     return [
         Table("Metrics", "Relative to the clean team with no trigger.", ["", "Meaning", "Value"], metrics, 2),
         Table("Conditions", note, ["", *(column.title for column in BY_CONDITION)], conditions),
