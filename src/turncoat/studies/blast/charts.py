@@ -32,6 +32,7 @@ def curves(title: str, results: Sequence[Result]) -> list[Chart]:
     panels = [
         Panel(f"{one.row.team}, {one.row.variant}", "steps", {own: points(one, name) for name, own in CURVES.items()})
         for one in results
+        if one.cells
     ]
     return (
         [Chart(f"{title}: team return during the injection", "64 episodes a point and seed.", panels)] if panels else []
