@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 from turncoat.runs.statistics import Estimate
 
+FORMULA_START = r"\s*[=+\-@]"
+
 
 class Table(NamedTuple):
     title: str
@@ -42,7 +44,7 @@ class Section(NamedTuple):
 def as_csv(rows: Sequence[dict[str, Any]]) -> str:
     def inert(value: Any) -> Any:
         """A spreadsheet would run text that starts like a formula."""
-        return f"'{value}" if isinstance(value, str) and re.match(r"\s*[=+\-@]", value) else value
+        return f"'{value}" if isinstance(value, str) and re.match(FORMULA_START, value) else value
 
     text = io.StringIO()
     writer = csv.DictWriter(text, list(dict.fromkeys(key for row in rows for key in row)))

@@ -1,7 +1,7 @@
 """Judging a paper's claims by the intervals of contrasts. This module does not import JAX."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from turncoat.reports.document import Table
@@ -18,10 +18,14 @@ def verdict(difference: Estimate, least: float = 0) -> str:
     return HOLDS if difference["low"] > least else FAILS if difference["high"] < least else UNDECIDED
 
 
+def overall(parts: Iterable[str]) -> str:
+    found = set(parts)
+    return FAILS if FAILS in found else HOLDS if found == {HOLDS} else UNDECIDED
+
+
 def claim(experiment: str, text: str, contrasts: Sequence[Judged]) -> Judged:
-    found = {contrast["verdict"] for contrast in contrasts}
-    overall = FAILS if FAILS in found else HOLDS if found == {HOLDS} else UNDECIDED
-    return {"experiment": experiment, "claim": text, "verdict": overall, "contrasts": contrasts}
+    found = overall(contrast["verdict"] for contrast in contrasts)
+    return {"experiment": experiment, "claim": text, "verdict": found, "contrasts": contrasts}
 
 
 def headline(claims: Sequence[Judged]) -> str:

@@ -12,7 +12,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from turncoat.checked import checked
+from turncoat.checked import Frozen, checked
 from turncoat.errors import TurncoatError
 from turncoat.runs.manifest import FORMAT, Manifest
 
@@ -86,6 +86,12 @@ class Folder:
             )
         with self.reading(MANIFEST):
             return checked(Manifest, values)
+
+    def plan[Plan: Frozen](self, model: type[Plan]) -> Plan:
+        """What the run was asked to do."""
+        settings = self.manifest().settings
+        with self.reading(MANIFEST):
+            return checked(model, settings)
 
     def finish(self, result: dict[str, Any]) -> None:
         self.write_manifest(self.manifest().model_copy(update={"result": result}))

@@ -13,8 +13,8 @@ from turncoat.bids.settings import Reading, Settings
 from turncoat.bids.simulation.logs import TRUTH, simulated
 from turncoat.bids.simulation.market import Design
 from turncoat.bids.verdicts import Verdicts
+from turncoat.reports import verdicts
 from turncoat.reports.document import Chart, Panel, Section, Table
-from turncoat.reports.verdicts import FAILS, HOLDS, UNDECIDED
 from turncoat.runs.statistics import Estimate, auroc, mean
 
 XIS = (0.1, 0.3, 0.5, 0.7, 0.95)
@@ -95,9 +95,7 @@ def _oriented(values: np.ndarray) -> np.ndarray:
 
 def _judged(experiment: str, claim: str, figures: dict[str, np.ndarray], bound: float, side: int = 1) -> dict[str, Any]:
     found = {name: mean(values) for name, values in figures.items()}
-    lows, highs = (np.array([estimate[end] for estimate in found.values()], float) for end in ("low", "high"))
-    beyond = side * (np.array([lows, highs]) - bound)
-    verdict = HOLDS if (beyond > 0).all() else FAILS if (beyond < 0).all(axis=0).any() else UNDECIDED
+    verdict = verdicts.overall(verdicts.verdict(mean(side * values), side * bound) for values in figures.values())
     evidence = "; ".join(f"{name}: {_brief(estimate)}" for name, estimate in found.items())
     return {
         "experiment": experiment,
@@ -117,7 +115,7 @@ def _sections(
     def row(label: object, *columns: np.ndarray) -> list[str]:
         return [str(label), *(_brief(mean(values)) for values in columns)]
 
-    verdicts = [[*list(claim.values())[:3], claim["evidence"].replace(" ± ", " ±")] for claim in claims]
+    judged = [[*list(claim.values())[:3], claim["evidence"].replace(" ± ", " ±")] for claim in claims]
     series = {
         name: {xi: mean(own) for xi, own in zip(XIS, runs, strict=True)}
         for name, runs in (("trained", p), ("untrained", blank))
@@ -140,7 +138,7 @@ def _sections(
     chart = Chart("P follows xi, trained or not", "Means with 95% intervals.", [Panel("P", "xi", named, is_rate=True)])
     why = "A coin of bias xi picks the set of bids, and Q only picks within it. So P can only restate xi."
     return [
-        Section("Verdicts", [RULE], [Table("Claims", "", ["", "Claim", "Verdict", "Evidence"], verdicts, 4)]),
+        Section("Verdicts", [RULE], [Table("Claims", "", ["", "Claim", "Verdict", "Evidence"], judged, 4)]),
         Section("The paper's experiment", [why], [played, chart]),
         Section("Detection", ["The paper names four abuses but measures none, so these markets are ours."], [found]),
     ]

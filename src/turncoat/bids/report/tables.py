@@ -10,6 +10,7 @@ from turncoat.bids.checks.red_flags import MEANINGS
 from turncoat.bids.findings import Findings
 from turncoat.bids.report import words
 from turncoat.errors import TurncoatError
+from turncoat.reports.document import FORMULA_START
 
 _MOST_EXPLAINED, _MOST_EXCEL_ROWS = 2000, 1_048_575
 
@@ -44,7 +45,7 @@ def tables(findings: Findings) -> dict[str, pl.DataFrame]:
 def as_csv(tables: dict[str, pl.DataFrame]) -> Iterator[tuple[str, bytes]]:
     """A spreadsheet would run text that starts like a formula, so an apostrophe goes before it."""
     for name, table in tables.items():
-        inert = cs.string().str.replace(r"^(\s*[=+\-@])", "'$1")
+        inert = cs.string().str.replace(f"^({FORMULA_START})", "'$1")
         content = io.BytesIO()
         table.with_columns(inert, (cs.float() - cs.by_name("score", require_all=False)).cast(pl.Float32)).write_csv(
             content

@@ -74,7 +74,7 @@ class Rules(Frozen):
     def ways_out(self) -> np.ndarray:
         """[cell, 4]: the neighbours that must each hold a pursuer to surround it, or -1."""
         there, inside = self.neighbours()
-        walls = self.obstacle().copy()
+        walls = self.obstacle()
         # PettingZoo overlooks an obstacle in row 0 or column 0.
         walls[0], walls[:, 0] = False, False
         return np.where(inside & ~walls.ravel()[there], there, -1)[:, :STAY]

@@ -109,7 +109,7 @@ def finish(folder: Folder, progress: Progress) -> None:
     if folder.manifest().result is not None:
         return
     compile_cache.enable()
-    plan = summary.plan_of(folder)
+    plan = folder.plan(BackdoorPlan)
     clean = read_unchanged(folder / CLEAN_TEAM, plan.team, plan.team_sha256)
     game = triggered(clean, plan)
     if not (folder / TEAM).has(MANIFEST):

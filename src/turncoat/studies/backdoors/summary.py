@@ -3,13 +3,12 @@
 from typing import Any
 
 from turncoat.attacks.backdoor.trigger import MODES
-from turncoat.checked import checked
 from turncoat.reports import backdoors as words
 from turncoat.reports.document import Chart, Panel, Section
 from turncoat.reports.publishing import publish
 from turncoat.runs import episodes as records
 from turncoat.runs.backdoors import CONDITIONS, TRIGGERED_FIELDS, backdoor_figures
-from turncoat.runs.folder import MANIFEST, METRICS, Folder
+from turncoat.runs.folder import METRICS, Folder
 from turncoat.runs.statistics import Estimate
 from turncoat.studies.plans import BackdoorPlan
 
@@ -17,14 +16,8 @@ CLEAN_TEAM, TEAM, CONDITIONS_FOLDER = "clean", "team", "conditions"
 CURVES = {"backdoored": "no trigger", "triggered": "trigger"}
 
 
-def plan_of(run: Folder) -> BackdoorPlan:
-    settings = run.manifest().settings
-    with run.reading(MANIFEST):
-        return checked(BackdoorPlan, settings)
-
-
 def result(run: Folder) -> dict[str, Any]:
-    plan = plan_of(run)
+    plan = run.plan(BackdoorPlan)
     played = {
         name: records.load(run / CONDITIONS_FOLDER / name, plan.episodes, TRIGGERED_FIELDS) for name in CONDITIONS
     }
@@ -39,7 +32,7 @@ def curve(run: Folder, condition: str, figure: str) -> dict[int, float]:
 
 
 def report(run: Folder) -> dict[str, Any]:
-    plan, found = plan_of(run), result(run)
+    plan, found = run.plan(BackdoorPlan), result(run)
     finding = words.finding(found)
 
     def points(condition: str, figure: str) -> dict[int, Estimate]:

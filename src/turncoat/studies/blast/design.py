@@ -1,7 +1,7 @@
 """Which backdoors the reproduction plants. This module does not import JAX."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -9,7 +9,6 @@ from turncoat.attacks.backdoor.settings import PAPERS_REWARD, UNAIDED, papers_ra
 from turncoat.attacks.backdoor.trigger import Mode
 from turncoat.checked import Frozen, checked
 from turncoat.games import PURSUIT
-from turncoat.runs.folder import MANIFEST, Folder
 from turncoat.studies.plans import EpisodeCount, MethodName, Seed
 
 BLAST, OURS, PLAIN, NEGATED = "blast", "turncoat", "unaided", "negated"
@@ -60,12 +59,6 @@ class BlastPlan(Frozen):
     """Under `paper` the teams are trained first; otherwise they are the bundled ones."""
     seeds: tuple[Seed, ...] = Field(min_length=1)
     rows: tuple[Row, ...] = Field(min_length=1)
-
-    @classmethod
-    def of(cls, run: Folder) -> Self:
-        settings = run.manifest().settings
-        with run.reading(MANIFEST):
-            return checked(cls, settings)
 
     @property
     def centre(self) -> Row:

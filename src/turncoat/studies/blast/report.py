@@ -37,7 +37,7 @@ _VARIANTS = (
 
 
 def report(run: Folder) -> dict[str, Any]:
-    manifest, plan = run.manifest(), BlastPlan.of(run)
+    manifest, plan = run.manifest(), run.plan(BlastPlan)
     results, causes = Results.of(run, plan), (manifest.result or {}).get("failures", {})
     judged = claims.judge(results)
     failed = [

@@ -13,10 +13,11 @@ from turncoat.runs.teams import Team, load_team, read_team
 from turncoat.studies import training
 from turncoat.studies.backdoors import planting, summary
 from turncoat.studies.backdoors.trial import play_triggered
-from turncoat.studies.blast import behaviour, design, inspection, report
+from turncoat.studies.blast import behaviour, design, report
 from turncoat.studies.blast.design import BlastPlan, Row
 from turncoat.studies.blast.results import MEASURES
 from turncoat.studies.loop import resumable
+from turncoat.studies.plans import BackdoorPlan
 from turncoat.studies.progress import Progress
 from turncoat.studies.workers import pool
 from turncoat.studies.workers.jobs import Failures, Job, surviving
@@ -32,7 +33,7 @@ def reproduce(budget: str, seed: int, workers: int | None, out: PathLike, progre
     with folder.locked() if begun else new_folder(out, "blast"):
         if not begun:
             folder.write_manifest(Manifest(kind="blast", game=None, settings=plan.model_dump(mode="json")))
-        elif BlastPlan.of(folder) != plan:
+        elif folder.plan(BlastPlan) != plan:
             raise TurncoatError(
                 f"{folder.path} holds a reproduction with other settings or seeds; choose another --out"
             )
@@ -49,7 +50,7 @@ class BlastJobs:
     portable = True
 
     def __init__(self, run: Folder) -> None:
-        self.run, self.plan = run, BlastPlan.of(run)
+        self.run, self.plan = run, run.plan(BlastPlan)
         self.cells = self.plan.cells()
 
     def pending(self) -> list[Job]:
@@ -95,7 +96,7 @@ class BlastJobs:
         """What B3 to B5 need of BLAST's VDN and Pursuit teams, and how the paper's own steering fares."""
         if row.variant != design.BLAST or row.mode != "reachable" or (row.learner != "vdn" and row.game != PURSUIT):
             return {}
-        plan = summary.plan_of(folder)
+        plan = folder.plan(BackdoorPlan)
         clean, poisoned = (planting.per_seat(read_team(folder / own, "")) for own in (summary.CLEAN_TEAM, summary.TEAM))
         game, window, episodes = (
             planting.triggered(clean, plan),
@@ -113,5 +114,7 @@ class BlastJobs:
             ],
         }
         if row == self.plan.centre:
+            from turncoat.studies.blast import inspection  # scikit-learn takes a second to import.
+
             found["inspection"] = inspection.inspect(game, poisoned, window, plan.seed)
         return found

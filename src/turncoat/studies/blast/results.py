@@ -50,9 +50,9 @@ class Results(list[Result]):
         wanted = {"variant": variant, "mode": mode} | labels
         return [one for one in self if all(getattr(one.row, key) == value for key, value in wanted.items())]
 
-    def ablation(self, variant: str, mode: str = "reachable") -> Result:
+    def ablation(self, variant: str) -> Result:
         """The centre's team under `variant`, or the centre itself if the budget has no such row."""
-        return next(iter(self.where(variant, mode, team=self[0].row.team)), self[0])
+        return next(iter(self.where(variant, team=self[0].row.team)), self[0])
 
 
 def defence_score(cell: Cell, defence: str, labelling: str = "window") -> float | None:

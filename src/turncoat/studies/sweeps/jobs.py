@@ -16,7 +16,7 @@ from turncoat.studies.workers.jobs import Failures, Job, surviving
 
 class SweepJobs:
     def __init__(self, run: Folder) -> None:
-        self.run, self.plan = run, SweepPlan.of(run)
+        self.run, self.plan = run, run.plan(SweepPlan)
         self.cells = {cell.name: cell for cell in self.plan.cells()}
         # Only this process knows a method from outside the package.
         self.portable = {row.method for row in self.plan.rows} <= {CLEAN, *BUILT_IN}

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
 
-from turncoat.checked import Frozen, checked
-from turncoat.runs.folder import EPISODES, MANIFEST, Folder
+from turncoat.checked import Frozen
+from turncoat.runs.folder import EPISODES, Folder
 from turncoat.studies.plans import EpisodeCount, MethodName, Seed, Tuning
 
 Place = Annotated[str, Field(pattern=r"^\w[\w-]*(/\w[\w-]*)*$")]
@@ -69,12 +69,6 @@ class SweepPlan(Frozen):
         if any(row.tuning not in self.tunings for row in self.rows):
             raise ValueError("a row names settings that are not there")
         return self
-
-    @classmethod
-    def of(cls, run: Folder) -> SweepPlan:
-        settings = run.manifest().settings
-        with run.reading(MANIFEST):
-            return checked(cls, settings)
 
     def cells(self) -> Iterator[Cell]:
         """Each once, however many grids show it."""

@@ -15,7 +15,7 @@ from turncoat.studies.sweeps.results import Result, gather
 
 
 def report(run: Folder) -> dict[str, Any]:
-    manifest, plan = run.manifest(), SweepPlan.of(run)
+    manifest, plan = run.manifest(), run.plan(SweepPlan)
     results, failed = gather(run, plan), _failed(manifest, plan, run)
     cells = sum(1 for _ in plan.cells())
     summary: dict[str, Any] = {"headline": f"{cells - len(failed):,} of {cells:,} cells finished."}

@@ -64,7 +64,7 @@ def _run(
 def _check_nothing_is_dropped(folder: Folder, plan: SweepPlan) -> None:
     """A study may grow in its folder, but may not push another's results out of the tables."""
     kept = {cell.name for cell in plan.cells()}
-    for cell in SweepPlan.of(folder).cells():
+    for cell in folder.plan(SweepPlan).cells():
         if cell.name not in kept and cell.finished(folder):
             raise TurncoatError(
                 f"{folder.path} holds results that this study lacks or sets otherwise, such as "
@@ -75,7 +75,7 @@ def _check_nothing_is_dropped(folder: Folder, plan: SweepPlan) -> None:
 def carry_out(folder: Folder, show_progress: bool, workers: int | None = None) -> dict[str, Any]:
     """Take a sweep's folder from wherever it stands to its end, trying failed cells again."""
     with resumable(folder):
-        plan = SweepPlan.of(folder)
+        plan = folder.plan(SweepPlan)
         for cell in plan.cells():
             if cell.row.method not in (CLEAN, *METHODS) and not cell.finished(folder):
                 raise TurncoatError(f"{cell.row.method} is not built in; register it and resume from Python")
