@@ -19,6 +19,12 @@ class Stream(IntEnum):
     INJECTION_CURVE = 10
     ACTIVATIONS = 11
     CONFIRMATION = 12
+    SCAN = 13
+    SCAN_CONFIRMATION = 14
+    REPAIR = 15
+    REPAIR_TRIAL = 16
+    HARDENING = 17
+    BASELINE = 18
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

@@ -15,7 +15,21 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
-Kind = Literal["train", "import", "team", "eval", "attack", "monitor", "audit", "sweep", "backdoor", "blast"]
+Kind = Literal[
+    "train",
+    "import",
+    "team",
+    "eval",
+    "attack",
+    "monitor",
+    "audit",
+    "sweep",
+    "backdoor",
+    "blast",
+    "scan",
+    "repair",
+    "harden",
+]
 
 
 class GameRecord(Frozen):
