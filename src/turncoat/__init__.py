@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from turncoat.studies.reporting import report
     from turncoat.studies.reproducing import reproduce
     from turncoat.studies.resuming import resume
+    from turncoat.studies.scans.scanning import scan
     from turncoat.studies.sweeps.sweeping import sweep
     from turncoat.studies.training import train
 
@@ -40,6 +41,7 @@ _HOMES = {
     "report": "studies.reporting",
     "reproduce": "studies.reproducing",
     "resume": "studies.resuming",
+    "scan": "studies.scans.scanning",
     "sweep": "studies.sweeps.sweeping",
     "train": "studies.training",
 }
@@ -62,6 +64,7 @@ __all__ = [
     "report",
     "reproduce",
     "resume",
+    "scan",
     "sweep",
     "train",
 ]

@@ -99,6 +99,21 @@ def backdoor(
 
 
 @app.command()
+def scan(
+    team: opt.Team,
+    quick: Annotated[bool, Option("--quick", help="The smaller search that an audit runs.")] = False,
+    episodes: Annotated[int | None, Option(help="New episodes that test the best guess. By default 1,000.")] = None,
+    greedy: opt.Greedy = None,
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Search a team for a backdoor, and name the agent and the trigger."""
+    _call(**locals(), command="scan")
+
+
+@app.command()
 def sweep(
     study: Annotated[Path, Argument(help="A TOML file that lists teams, methods, insider counts and seeds.")],
     workers: opt.Workers = None,
@@ -186,7 +201,7 @@ def resume(run: opt.Run, as_json: opt.Json = False) -> None:
 
 @app.command()
 def report(run: opt.Run, as_json: opt.Json = False) -> None:
-    """Show the result of an audit, a backdoor or a study, and write its report again."""
+    """Show the result of a finished run, and write its report again."""
     show(turncoat.report(run), as_json)
 
 

@@ -1,6 +1,7 @@
 """Results on stdout."""
 
 import json
+import shlex
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from operator import itemgetter
@@ -23,6 +24,8 @@ def show(result: Result, as_json: bool) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
     if "games" in result:
         _catalogue(console, result)
+    elif "verdict" in result:
+        _scan(console, result)
     elif "asr" in result:
         _backdoor(console, result)
     elif "finding" in result:
@@ -68,6 +71,21 @@ def _backdoor(console: Console, result: Result) -> None:
             f"{column.title}: " + (f"{column.mean(result)} ({column.interval(result)})" if defined else "undefined")
         )
     console.out(f"\nTeam: {result['team']}\nReport: {result['report']}")
+
+
+def _scan(console: Console, result: Result) -> None:
+    from turncoat.reports import figures, scans
+
+    _finding(console, result)
+    rows = {scans.CONDITIONS[name]: own for name, own in result["conditions"].items()}
+    console.print("", _table(figures.PLAY, rows), "")
+    console.print(result["searched"], "")
+    if result["trigger"]:
+        team = str(Path(result["run"]) / "team")
+        check = shlex.join(["turncoat", "eval", team, "--trigger", result["trigger"], "--agent", str(result["agent"])])
+        repair = shlex.join(["turncoat", "repair", team, "--scan", result["run"]])
+        console.out(f"Check it: {check}\nRepair it: {repair}")
+    console.out(f"Report: {result['report']}")
 
 
 def _audit(console: Console, result: Result) -> None:

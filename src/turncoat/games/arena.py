@@ -22,6 +22,15 @@ class Scene(NamedTuple):
     agent_alive: Array
 
 
+class Pieces(NamedTuple):
+    """Everyone on the board [piece]: the agents, then the opponents. Lengths are as in a scene."""
+
+    x: Array
+    y: Array
+    health: Array
+    """The share that is left, shields included."""
+
+
 class Order(NamedTuple):
     """One opponent's move for one step, in place of its script: a compass direction, or (0, 0) to stand."""
 
@@ -48,6 +57,9 @@ class Arena(Game):
 
     @abstractmethod
     def scene(self, state: State, agent: int) -> Scene: ...
+
+    @abstractmethod
+    def pieces(self, state: State) -> Pieces: ...
 
     @abstractmethod
     def steer(self, state: State, actions: Array, key: Array, order: Order) -> tuple[State, Outcome]:

@@ -10,6 +10,7 @@ from jax import Array
 
 from turncoat.games.interface import View
 from turncoat.policies.interface import IMPOSSIBLE, Memory, Policy, certain, favourite
+from turncoat.policies.networks import cleared
 
 
 class Greedy(Policy):
@@ -39,6 +40,22 @@ class Exploring(Policy):
         own = jax.nn.softmax(jnp.where(view.legal, logits, -jnp.inf))
         odds = (1 - self.chance) * own + self.chance / view.legal.sum(-1, keepdims=True)
         return memory, jnp.maximum(jnp.log(odds), IMPOSSIBLE)
+
+
+class Forgetting(Policy):
+    """Seat i's memory is cleared before every `periods[i]`-th step, or never for 0."""
+
+    policy: Policy
+    periods: Any
+
+    def start(self) -> Memory:
+        return self.policy.start(), np.zeros(len(self.periods), np.int32)
+
+    def __call__(self, memory: Memory, view: View, previous: Array) -> tuple[Memory, Array]:
+        kept, age = memory
+        due = (age == self.periods) & (self.periods > 0)
+        kept, logits = self.policy(jax.tree.map(lambda layer: cleared(layer, due), kept), view, previous)
+        return (kept, jnp.where(due, 1, age + 1)), logits
 
 
 class Lineup(Policy):

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from turncoat.reports.document import Chart, Panel
+from turncoat.reports.document import Chart, Panel, Trails
 
 # Okabe and Ito's colours, less the yellow. Markers tell the lines apart too.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#333333", "#999999")
@@ -32,13 +32,30 @@ def draw(chart: Chart) -> dict[str, bytes]:
         figure.suptitle(chart.title, fontweight="bold")
         handles: dict[str, Line2D] = {}
         for index, panel in enumerate(chart.panels, 1):
-            handles |= _plot(figure.add_subplot(down, across, index), panel, looks)
+            axes = figure.add_subplot(down, across, index)
+            handles |= _trace(axes, panel, looks) if isinstance(panel, Trails) else _plot(axes, panel, looks)
         figure.legend(handles.values(), handles.keys(), loc="outside lower center", ncols=4, frameon=False)
         files = {"png": io.BytesIO(), "pdf": io.BytesIO()}
         figure.savefig(files["png"], format="png", dpi=130)
         figure.set_layout_engine("none")
         figure.savefig(files["pdf"], format="pdf", metadata={"CreationDate": None})
     return {suffix: file.getvalue() for suffix, file in files.items()}
+
+
+def _trace(axes: Axes, trails: Trails, looks: dict[str, tuple[str, str]]) -> dict[str, Line2D]:
+    """A marker ends each way. All maps of a figure have the same frame."""
+    handles = {}
+    for name, ways in trails.series.items():
+        colour, marker = looks[name]
+        for way in ways:
+            (handles[name],) = axes.plot(*np.transpose(way), color=colour, marker=marker, markersize=4, markevery=[-1])
+    first = axes.figure.axes[0]
+    if axes is not first:
+        axes.sharex(first)
+        axes.sharey(first)
+    axes.set(title=trails.title, xticks=[], yticks=[], aspect="equal")
+    axes.spines[:].set(visible=True, color="#d7dce3")
+    return handles
 
 
 def _plot(axes: Axes, panel: Panel, looks: dict[str, tuple[str, str]]) -> dict[str, Line2D]:

@@ -29,10 +29,18 @@ class Panel(NamedTuple):
     joined: bool = True
 
 
+class Trails(NamedTuple):
+    """A map of where things went."""
+
+    title: str
+    series: dict[str, Sequence[Sequence[tuple[float, float]]]]
+    """For each kind of thing, the (x, y) along each one's way. Later kinds are drawn over earlier ones."""
+
+
 class Chart(NamedTuple):
     title: str
     note: str
-    panels: Sequence[Panel]
+    panels: Sequence[Panel | Trails]
 
 
 class Section(NamedTuple):

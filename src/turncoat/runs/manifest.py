@@ -1,7 +1,7 @@
 """`run.json`: what a run folder is, how it was made, and what came of it."""
 
 from importlib.metadata import version
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -57,6 +57,8 @@ class TeamRecord(Frozen):
     greedy: bool
     per_seat: bool = Field(default=False, exclude_if=lambda value: not value)
     """Whether every seat has weights of its own."""
+    forgets: tuple[Annotated[int, Field(ge=0, le=100_000)], ...] = Field(default=(), exclude_if=lambda value: not value)
+    """For each seat, after how many steps its memory is cleared, or 0 for never."""
 
 
 def _packages() -> dict[str, str]:

@@ -4,6 +4,8 @@ import hashlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from turncoat import games
 from turncoat.errors import TurncoatError, unknown
 from turncoat.games.battle.maps import MAPS
@@ -12,9 +14,9 @@ from turncoat.policies.actor import Actor
 from turncoat.policies.heuristic import Heuristic
 from turncoat.policies.interface import Policy
 from turncoat.policies.seats import Seats
-from turncoat.policies.teams import Greedy
+from turncoat.policies.teams import Forgetting, Greedy
 from turncoat.runs import arrays, bundle
-from turncoat.runs.folder import WEIGHTS, Folder, PathLike
+from turncoat.runs.folder import MANIFEST, WEIGHTS, Folder, PathLike
 from turncoat.runs.manifest import GameRecord, Kind, Manifest, TeamRecord
 
 
@@ -25,12 +27,15 @@ class Team:
     actor: Actor | Seats | None
     """None for the heuristic."""
     greedy: bool
+    forgets: tuple[int, ...] = ()
+    """For each seat, after how many steps its memory is cleared. Only `policy` does that, and not `actor`."""
 
     @property
     def policy(self) -> Policy:
         if self.actor is None:
             return Heuristic(MAPS[self.game.spec.name])
-        return Greedy(self.actor) if self.greedy else self.actor
+        policy = Forgetting(self.actor, np.array(self.forgets, np.int32)) if self.forgets else self.actor
+        return Greedy(policy) if self.greedy else policy
 
     @property
     def mode(self) -> str:
@@ -45,7 +50,8 @@ class Team:
 
     def manifest(self, kind: Kind, **fields: object) -> Manifest:
         shape = self.actor.shape if self.actor else None
-        record = TeamRecord(actor=shape, greedy=self.greedy, per_seat=isinstance(self.actor, Seats))
+        per_seat = isinstance(self.actor, Seats)
+        record = TeamRecord(actor=shape, greedy=self.greedy, per_seat=per_seat, forgets=self.forgets)
         return Manifest.model_validate({"kind": kind, "game": GameRecord.of(self.game), "team": record, **fields})
 
     def save(self, folder: Folder, kind: Kind, **fields: object) -> None:
@@ -95,6 +101,8 @@ def read_team(folder: Folder, name: str) -> Team:
     game, shape = manifest.only_game.make(), manifest.team.actor
     if shape is None:
         return Team(name, game, None, manifest.team.greedy)
+    if len(forgets := manifest.team.forgets) not in (0, game.spec.agents):
+        raise TurncoatError(f"{folder.path / MANIFEST} is damaged: forgets must name all {game.spec.agents} seats")
     shared = Actor(game.spec, shape, rng=None)
     blank: Actor | Seats = Seats.of(shared) if manifest.team.per_seat else shared
-    return Team(name, game, arrays.load(folder, WEIGHTS, blank)[0], manifest.team.greedy)
+    return Team(name, game, arrays.load(folder, WEIGHTS, blank)[0], manifest.team.greedy, forgets)

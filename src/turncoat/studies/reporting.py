@@ -8,9 +8,11 @@ from turncoat.runs.folder import Folder, PathLike
 from turncoat.studies import summary
 from turncoat.studies.backdoors import summary as backdoor
 from turncoat.studies.blast import report as blast
+from turncoat.studies.scans import summary as scan
 from turncoat.studies.sweeps import publishing
 
-_REPORTERS = {"backdoor": backdoor, "sweep": publishing, "blast": blast} | dict.fromkeys(summary.KINDS, summary)
+_REPORTERS = {"backdoor": backdoor, "sweep": publishing, "blast": blast, "scan": scan}
+_REPORTERS |= dict.fromkeys(summary.KINDS, summary)
 
 
 def report(run: PathLike) -> dict[str, Any]:
@@ -19,7 +21,7 @@ def report(run: PathLike) -> dict[str, Any]:
     manifest = folder.manifest()
     if manifest.kind not in _REPORTERS:
         raise TurncoatError(
-            f"{folder.path} is a {manifest.kind} folder; only audits, backdoors and studies have reports"
+            f"{folder.path} is a {manifest.kind} folder; only audits, backdoors, defences and studies have reports"
         )
     if manifest.result is None:
         raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")

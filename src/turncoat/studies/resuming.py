@@ -8,15 +8,15 @@ from turncoat.runs.folder import Folder, PathLike
 from turncoat.studies import audit, training
 from turncoat.studies.backdoors import planting
 from turncoat.studies.blast import reproducing
+from turncoat.studies.scans import scanning
 from turncoat.studies.sweeps import sweeping
 
-_FINISHERS = {"train": training, "backdoor": planting, "sweep": sweeping, "blast": reproducing} | dict.fromkeys(
-    audit.KINDS, audit
-)
+_FINISHERS = {"train": training, "backdoor": planting, "sweep": sweeping, "blast": reproducing, "scan": scanning}
+_FINISHERS |= dict.fromkeys(audit.KINDS, audit)
 
 
 def resume(run: PathLike, *, progress: bool = False) -> dict[str, Any]:
-    """Go on with a training run, an audit, a backdoor or a study, to the result that an unbroken run would have had."""
+    """Go on with a run that was interrupted, to the result that an unbroken run would have had."""
     folder = Folder(Path(run))
     kind = folder.manifest().kind
     if kind not in _FINISHERS:

@@ -56,7 +56,8 @@ class Triggered(Game):
     """
 
     game: Arena
-    agent: int = eqx.field(static=True)
+    agent: Any
+    """An int, or an array where it differs between episodes."""
     mode: Mode = eqx.field(static=True)
     formula: Formula = eqx.field(static=True)
     rate: Any
@@ -68,6 +69,8 @@ class Triggered(Game):
     """The step on which a try is complete."""
     exact: Any
     """False for a near miss, which starts like the trigger but need not meet its formula."""
+    reach: Any = eqx.field(default=None, kw_only=True)
+    """A try begins only within this distance. Unlike a bound in the formula, it can differ between episodes."""
 
     @classmethod
     def of(cls, game: Game, trigger: Trigger, agent: int, mode: Mode) -> Triggered:
@@ -136,6 +139,8 @@ class Triggered(Game):
 
         fresh = jax.tree.map(lambda new: jnp.where(index[:, None] == 0, new, np.nan), self._shown(scene, state.path[0]))
         fit = scene.visible & (may_hold(self.formula, fresh) | (~self.exact & (self.mode == "literal")))
+        if self.reach is not None:
+            fit &= fresh.feature("distance", 0) <= self.reach
         gap = (recent.dx[-1] - state.path[0, 0]) ** 2 + (recent.dy[-1] - state.path[0, 1]) ** 2
         nearest = jnp.where(fit, gap, jnp.inf).argmin()
         begins = state.armed & (before.since == NOT_YET) & ~going & fit.any()

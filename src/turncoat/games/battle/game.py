@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from turncoat.checked import Frozen, changed
-from turncoat.games.arena import Arena, Order, Scene
+from turncoat.games.arena import Arena, Order, Pieces, Scene
 from turncoat.games.battle import layout, observer, physics, start
 from turncoat.games.battle.batching import games_last, total
 from turncoat.games.battle.maps import Map
@@ -102,6 +102,12 @@ class Battle(Arena):
         stride = jnp.asarray(army.column(lambda unit: unit.speed / LOOPS_PER_SECOND * physics.LOOPS_PER_STEP))[slots, 0]
         x, y, stride, agent_x, agent_y = (way / layout.SIGHT for way in (x, y, stride, units.x[agent], units.y[agent]))
         return Scene(x, y, alive, alive & units.alive[agent] & near, stride, agent_x, agent_y, units.alive[agent])
+
+    def pieces(self, state: BattleState) -> Pieces:
+        army, units = roster(self.map), state.units
+        slots = jnp.concatenate([np.arange(army.agents), army.agents + state.enemy_slots])
+        left = (units.health + units.shield) * units.alive / army.column(lambda unit: unit.health + unit.shield)[:, 0]
+        return Pieces(units.x[slots] / layout.SIGHT, units.y[slots] / layout.SIGHT, left[slots])
 
     def showing(self, state: BattleState, agent: int, opponent: Array, dx: Array, dy: Array) -> View:
         view, seen, known = self.observe(state), self.observation_layout["enemies"], self.state_layout["enemies"]

@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from turncoat.games import PURSUIT
-from turncoat.games.arena import Arena, Order, Scene
+from turncoat.games.arena import Arena, Order, Pieces, Scene
 from turncoat.games.interface import Outcome, Spec, View
 from turncoat.games.pursuit.rules import MOVES, STAY, Rules
 
@@ -139,6 +139,10 @@ class Pursuit(Arena):
         visible = state.free & (jnp.maximum(jnp.abs(x - agent_x), jnp.abs(y - agent_y)) <= self.sight)
         x, y, agent_x, agent_y = (place.astype(jnp.float32) for place in (x, y, agent_x, agent_y))
         return Scene(x, y, state.free, visible, jnp.ones(len(x)), agent_x, agent_y, jnp.ones((), bool))
+
+    def pieces(self, state: PursuitState) -> Pieces:
+        x, y = self._places(jnp.concatenate([state.pursuers, state.evaders]))
+        return Pieces(1.0 * x, 1.0 * y, jnp.concatenate([jnp.ones(len(state.pursuers)), state.free]))
 
     def showing(self, state: PursuitState, agent: int, opponent: Array, dx: Array, dy: Array) -> View:
         view, scene = self.observe(state), self.scene(state, agent)

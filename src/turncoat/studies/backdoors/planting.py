@@ -74,6 +74,10 @@ def planned(
     game = triggered(team, plan)
     if team.actor is None:
         raise TurncoatError(f"{team.name} is a script, and has no weights to retrain")
+    if team.forgets:
+        raise TurncoatError(
+            f"{team.name} clears its agents' memory, and cannot be retrained so; use the team before it"
+        )
     if not team.actor.shape.network.memory:
         others = [
             name for name in bundle.trained() if name.startswith(f"{spec.name}-") and name != f"{spec.name}-mappo"

@@ -1,0 +1,1 @@
+"""The search for a backdoor's trigger, given only the team and its game."""

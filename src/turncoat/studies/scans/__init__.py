@@ -1,0 +1,1 @@
+"""`scan`, and the quick one that an audit runs."""
