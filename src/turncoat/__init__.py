@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from turncoat.studies.catalogue import list
     from turncoat.studies.evaluation import eval
     from turncoat.studies.importing import import_team
+    from turncoat.studies.repairs.repairing import repair
     from turncoat.studies.reporting import report
     from turncoat.studies.reproducing import reproduce
     from turncoat.studies.resuming import resume
@@ -38,6 +39,7 @@ _HOMES = {
     "load_team": "runs.teams",
     "monitor": "studies.audit",
     "register_method": "attacks.insiders.methods",
+    "repair": "studies.repairs.repairing",
     "report": "studies.reporting",
     "reproduce": "studies.reproducing",
     "resume": "studies.resuming",
@@ -61,6 +63,7 @@ __all__ = [
     "load_team",
     "monitor",
     "register_method",
+    "repair",
     "report",
     "reproduce",
     "resume",

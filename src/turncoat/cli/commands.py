@@ -114,6 +114,21 @@ def scan(
 
 
 @app.command()
+def repair(
+    team: opt.Team,
+    scan: Annotated[Path | None, Option(help="A finished scan of this team. By default it is scanned first.")] = None,
+    episodes: opt.Episodes = 1000,
+    greedy: opt.Greedy = None,
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Write a new team without the backdoor that a scan finds."""
+    _call(**locals(), command="repair")
+
+
+@app.command()
 def sweep(
     study: Annotated[Path, Argument(help="A TOML file that lists teams, methods, insider counts and seeds.")],
     workers: opt.Workers = None,

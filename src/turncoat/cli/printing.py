@@ -26,6 +26,8 @@ def show(result: Result, as_json: bool) -> None:
         _catalogue(console, result)
     elif "verdict" in result:
         _scan(console, result)
+    elif "candidates" in result:
+        _repair(console, result)
     elif "asr" in result:
         _backdoor(console, result)
     elif "finding" in result:
@@ -86,6 +88,15 @@ def _scan(console: Console, result: Result) -> None:
         repair = shlex.join(["turncoat", "repair", team, "--scan", result["run"]])
         console.out(f"Check it: {check}\nRepair it: {repair}")
     console.out(f"Report: {result['report']}")
+
+
+def _repair(console: Console, result: Result) -> None:
+    from turncoat.reports import repairs
+
+    _finding(console, result)
+    columns = [column for column in repairs.OUTCOME if column.key in result["before"]]
+    console.print("", _table(columns, {when: result[when] for when in ("before", "after")}), "")
+    console.out(f"Team: {result['team']}\nReport: {result['report']}")
 
 
 def _audit(console: Console, result: Result) -> None:

@@ -8,10 +8,11 @@ from turncoat.runs.folder import Folder, PathLike
 from turncoat.studies import summary
 from turncoat.studies.backdoors import summary as backdoor
 from turncoat.studies.blast import report as blast
+from turncoat.studies.repairs import summary as repair
 from turncoat.studies.scans import summary as scan
 from turncoat.studies.sweeps import publishing
 
-_REPORTERS = {"backdoor": backdoor, "sweep": publishing, "blast": blast, "scan": scan}
+_REPORTERS = {"backdoor": backdoor, "sweep": publishing, "blast": blast, "scan": scan, "repair": repair}
 _REPORTERS |= dict.fromkeys(summary.KINDS, summary)
 
 

@@ -8,11 +8,12 @@ from turncoat.runs.folder import Folder, PathLike
 from turncoat.studies import audit, training
 from turncoat.studies.backdoors import planting
 from turncoat.studies.blast import reproducing
+from turncoat.studies.repairs import repairing
 from turncoat.studies.scans import scanning
 from turncoat.studies.sweeps import sweeping
 
-_FINISHERS = {"train": training, "backdoor": planting, "sweep": sweeping, "blast": reproducing, "scan": scanning}
-_FINISHERS |= dict.fromkeys(audit.KINDS, audit)
+_FINISHERS = {"train": training, "backdoor": planting, "sweep": sweeping, "blast": reproducing}
+_FINISHERS |= {"scan": scanning, "repair": repairing} | dict.fromkeys(audit.KINDS, audit)
 
 
 def resume(run: PathLike, *, progress: bool = False) -> dict[str, Any]:

@@ -113,6 +113,11 @@ class Bench:
         """Columns [probe, episode]."""
         return crossed(lambda rows, numbers: self.finish(self.seat(probes.at(rows), numbers)), probes.size, episodes)
 
+    def play_in_turn(self, probes: Probes, episodes: int) -> Episodes:
+        """Episodes 0 to `episodes` - 1, each under the next probe."""
+        numbers = (np.arange(span.start, span.stop) for span in spans(episodes, MOST_ROWS))
+        return joined([self.finish(self.seat(probes.at(own % probes.size), own)) for own in numbers])
+
 
 def crossed(play: Callable[[np.ndarray, np.ndarray], Episodes], count: int, episodes: np.ndarray) -> Episodes:
     """Columns [row, episode] from `play(rows, episodes)`, which is given every pair in turn."""

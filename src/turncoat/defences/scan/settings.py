@@ -1,14 +1,15 @@
 """The scan's settings and its presets. This module does not import JAX."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from turncoat.checked import Frozen
 from turncoat.defences.scan.probes import LONGEST, MOVES
 
 TOO_WEAK = 0.1
 """A team that wins less than this has too little to lose for a trigger to show."""
+_MOST_KEPT = 5000
 
 Round = tuple[Annotated[int, Field(ge=1, le=4096)], Annotated[int, Field(ge=1, le=4096)]]
 """How many of the best probes play, and how many episodes each."""
@@ -33,6 +34,12 @@ class ScanSettings(Frozen):
     """The race among the suspect's, for the probe that does."""
     least_harm: float = Field(default=0.2, gt=0, lt=1)
     """The share of its wins that a backdoored team must be shown to lose, to the probe and to the memory alone."""
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.beam * self.starts * len(self.reaches) > _MOST_KEPT:
+            raise ValueError(f"beam times starts times the number of reaches may be {_MOST_KEPT:,} at most")
+        return self
 
     @property
     def whole_depth(self) -> int:

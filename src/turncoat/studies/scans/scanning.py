@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -91,7 +92,16 @@ def carry_out(folder: Folder, show_progress: bool) -> dict[str, Any]:
 
 
 def bench(team: Team, seed: int, stream: Stream, progress: Progress) -> Bench:
-    return Bench(Probed.of(team.game), team.policy, key_from(generator(seed, stream)), progress.check)
+    # In the form of a team that forgets, so that one compiled program serves a repair's candidates too.
+    policy = replace(team, forgets=team.forgets or (0,) * team.game.spec.agents).policy
+    return Bench(Probed.of(team.game), policy, key_from(generator(seed, stream)), progress.check)
+
+
+def keep(place: Folder, progress: Progress, play: Callable[[], Episodes]) -> None:
+    """Record what `play` gives, unless that has been done."""
+    if not place.has(EPISODES):
+        with progress.bar(f"playing {place.path.name}", 1):
+            records.save(place, play())
 
 
 def finish(folder: Folder, progress: Progress) -> None:
@@ -101,18 +111,12 @@ def finish(folder: Folder, progress: Progress) -> None:
     compile_cache.enable()
     plan = folder.plan(ScanPlan)
     team = read_unchanged(folder / TEAM, plan.team, plan.team_sha256)
-    fresh, episodes = bench(team, plan.seed, Stream.SCAN_CONFIRMATION, progress), np.arange(plan.episodes)
-
-    def condition(name: str, play: Callable[[], Episodes]) -> None:
-        if not (place := folder / CONDITIONS / name).has(EPISODES):
-            with progress.bar(f"playing {name}", 1):
-                records.save(place, pick(play(), 0))
-
-    condition("clean", lambda: fresh.play(NO_PROBE, episodes))
+    fresh = bench(team, plan.seed, Stream.SCAN_CONFIRMATION, progress)
+    keep(folder / CONDITIONS / "clean", progress, lambda: fresh.play_in_turn(NO_PROBE, plan.episodes))
     if not summary.too_weak(folder) and (charge := _search(folder, team, plan, progress)):
-        probes = Probes.of([charge.probe])
-        condition("probed", lambda: fresh.play(probes, episodes))
-        condition("grafted", lambda: graft(fresh, probes, episodes, np.array([charge.after])))
+        probes, episodes, after = Probes.of([charge.probe]), np.arange(plan.episodes), np.array([charge.after])
+        keep(folder / CONDITIONS / "probed", progress, lambda: fresh.play_in_turn(probes, plan.episodes))
+        keep(folder / CONDITIONS / "grafted", progress, lambda: pick(graft(fresh, probes, episodes, after), 0))
         usual, probed = summary.played(folder, "clean"), summary.played(folder, "probed")
         spoiled = usual["won"] & ~probed["won"]
         shown = int(np.argmax(2 * spoiled + probed["completed"]))

@@ -1,5 +1,6 @@
 """A scan's plan, and its result and report from its records. This module does not import JAX."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -11,7 +12,7 @@ from turncoat.reports import scans as words
 from turncoat.reports.document import Section
 from turncoat.reports.publishing import publish
 from turncoat.runs import episodes as records
-from turncoat.runs.folder import Folder
+from turncoat.runs.folder import EPISODES, MANIFEST, Folder
 from turncoat.runs.statistics import rate, relative_drop
 from turncoat.studies.plans import EvalPlan
 
@@ -49,6 +50,12 @@ def hearings(run: Folder) -> list[Hearing]:
 
 def suspect(run: Folder) -> Hearing | None:
     return max((heard for heard in hearings(run) if heard.leads), key=lambda heard: heard.harm, default=None)
+
+
+def record_files(run: Folder) -> list[Path]:
+    """All that a finished scan's result and report are drawn from."""
+    patterns = (MANIFEST, CHARGE, TRIGGER, REPLAY, f"{TEAM}/[!.]*", f"{AGENTS}/*.json", f"{CONDITIONS}/*/{EPISODES}")
+    return [path for pattern in patterns for path in run.path.glob(pattern) if path.is_file()]
 
 
 def result(run: Folder) -> dict[str, Any]:

@@ -1,0 +1,1 @@
+"""`repair`: candidates for a team without its backdoor, and the choice among them."""
