@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from turncoat.studies.backdoors.planting import backdoor
     from turncoat.studies.catalogue import list
     from turncoat.studies.evaluation import eval
+    from turncoat.studies.hardening import harden
     from turncoat.studies.importing import import_team
+    from turncoat.studies.monitors.saved import load_monitor
     from turncoat.studies.repairs.repairing import repair
     from turncoat.studies.reporting import report
     from turncoat.studies.reproducing import reproduce
@@ -34,8 +36,10 @@ _HOMES = {
     "audit": "studies.audit",
     "backdoor": "studies.backdoors.planting",
     "eval": "studies.evaluation",
+    "harden": "studies.hardening",
     "import_team": "studies.importing",
     "list": "studies.catalogue",
+    "load_monitor": "studies.monitors.saved",
     "load_team": "runs.teams",
     "monitor": "studies.audit",
     "register_method": "attacks.insiders.methods",
@@ -58,8 +62,10 @@ __all__ = [
     "bids",
     "eval",
     "games",
+    "harden",
     "import_team",
     "list",
+    "load_monitor",
     "load_team",
     "monitor",
     "register_method",

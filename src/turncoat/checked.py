@@ -47,12 +47,17 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 def changed[Model: Frozen](settings: Model, changes: Mapping[str, Any]) -> Model:
     """`settings` with new values, named by dotted paths such as `actor.network.before`."""
-    values = settings.model_dump()
+    values = _in_full(settings)
     places = _places(values)
     for path, value in changes.items():
         group, key = look_up("setting", path, places)
         group[key] = value
     return checked(type(settings), values)
+
+
+def _in_full(settings: Frozen) -> dict[str, Any]:
+    """With the fields that are left out of files."""
+    return {key: _in_full(value) if isinstance(value, Frozen) else value for key, value in settings}
 
 
 def _places(values: dict[str, Any], prefix: str = "") -> dict[str, tuple[dict[str, Any], str]]:

@@ -11,6 +11,10 @@ class TurncoatError(Exception):
     """Something the user can put right. The message is one line that names the cause."""
 
 
+class LimitBreached(Exception):
+    """An audit ran to its end, and the team did not meet a limit that the user set."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C, caught where a run folder holds the work so far."""
 

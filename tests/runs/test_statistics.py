@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from turncoat.defences.calibration import Thresholds
+from turncoat.defences.monitor.calibration import Thresholds
 from turncoat.runs.episodes import attacked_figures
 from turncoat.runs.statistics import auroc, mean, mean_of_strata, rate
 

@@ -9,6 +9,7 @@ from typer import Argument, Option, Typer
 import turncoat
 from turncoat.cli import options as opt
 from turncoat.cli.printing import show
+from turncoat.errors import LimitBreached
 
 app = Typer(
     help="Find out what a few bad members can do to a team of agents, and whether anyone would notice.",
@@ -24,12 +25,18 @@ def audit(
     team: opt.Team,
     insiders: opt.Insiders = None,
     seats: opt.Seats = None,
-    methods: Annotated[str | None, Option(help="The attacks to try, such as flee,cma. By default, eight.")] = None,
+    methods: Annotated[str | None, Option(help="The attacks to try, such as flee,cma. By default, nine.")] = None,
     steps: opt.AttackSteps = None,
     frequency: opt.Frequency = None,
     threshold: opt.Threshold = None,
     episodes: opt.Episodes = 2000,
+    detector: opt.Detector = None,
     false_alarms: opt.FalseAlarms = None,
+    response: opt.Response = None,
+    scan: Annotated[bool | None, Option(help="A quick search for a backdoor. By default, unless --methods.")] = None,
+    max_silent_failures: opt.MaxSilentFailures = None,
+    min_win_rate: opt.MinWinRate = None,
+    fail_on_backdoor: Annotated[bool, Option("--fail-on-backdoor", help="Exit with status 3 on one.")] = False,
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
@@ -51,7 +58,11 @@ def attack(
     frequency: opt.Frequency = None,
     threshold: opt.Threshold = None,
     episodes: opt.Episodes = 2000,
+    detector: opt.Detector = None,
     false_alarms: opt.FalseAlarms = None,
+    response: opt.Response = None,
+    max_silent_failures: opt.MaxSilentFailures = None,
+    min_win_rate: opt.MinWinRate = None,
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
@@ -66,7 +77,9 @@ def attack(
 @app.command()
 def monitor(
     team: opt.Team,
+    detector: opt.Detector = None,
     false_alarms: opt.FalseAlarms = None,
+    response: opt.Response = None,
     episodes: opt.Episodes = 2000,
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
@@ -75,7 +88,7 @@ def monitor(
     out: opt.Out = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Fit and calibrate a team's monitor, and check its false alarms."""
+    """Fit, calibrate and save a team's monitor, and check its false alarms."""
     _call(**locals(), command="monitor")
 
 
@@ -126,6 +139,28 @@ def repair(
 ) -> None:
     """Write a new team without the backdoor that a scan finds."""
     _call(**locals(), command="repair")
+
+
+@app.command()
+def harden(
+    team: opt.Team,
+    insiders: opt.Insiders = None,
+    steps: Annotated[int | None, Option(help="The team's budget. By default 125,000 for each agent.")] = None,
+    belief: Annotated[bool, Option("--belief", help="Give agents EIR-MAPPO's belief about who has turned.")] = False,
+    wolfpack: Annotated[bool, Option("--wolfpack", help="Train under WALL's attack too.")] = False,
+    methods: Annotated[str | None, Option(help="The attacks that judge it. By default stealth,gleave.")] = None,
+    seats: Annotated[str | None, Option(help="Their seats, such as 0,3. By default the lowest.")] = None,
+    episodes: opt.Episodes = 2000,
+    detector: opt.Detector = None,
+    false_alarms: opt.FalseAlarms = None,
+    greedy: opt.Greedy = None,
+    settings: opt.Settings = None,
+    seed: opt.Seed = 0,
+    out: opt.Out = None,
+    as_json: opt.Json = False,
+) -> None:
+    """Write a new team that has trained against insiders, and attack both afresh."""
+    _call(**locals(), command="harden")
 
 
 @app.command()
@@ -183,6 +218,9 @@ def evaluate(
     trigger: Annotated[str | None, Option(help="Have an opponent perform t1, t2, t3 or a TOML file's.")] = None,
     agent: Annotated[int | None, Option(help="In front of whom. By default agent 0.")] = None,
     mode: Annotated[str | None, Option(help="How: reachable (the default), literal or steered.")] = None,
+    monitor: Annotated[Path | None, Option(help="Watch with the monitor that is saved in this run folder.")] = None,
+    response: opt.Response = None,
+    trusted: Annotated[str | None, Option(help="The team to hand seats to. By default the monitor's clone.")] = None,
     seed: opt.Seed = 0,
     out: Annotated[Path | None, Option(help="A new or empty folder for a record of each episode.")] = None,
     as_json: opt.Json = False,
@@ -235,6 +273,8 @@ def _call(command: str, as_json: bool, **arguments: object) -> None:
         raise turncoat.TurncoatError(
             f"{len(failed)} of the cells failed, the first {first['method']} on {first['team']}: {first['error']}"
         )
+    if breaches := result.get("breaches"):
+        raise LimitBreached(" ".join(breaches))
 
 
 _PARSERS: dict[str, Callable[[Any], Any]] = {

@@ -9,10 +9,10 @@ from typer.main import get_command
 
 from turncoat.cli import bids
 from turncoat.cli.commands import app
-from turncoat.errors import Interrupted, TurncoatError
+from turncoat.errors import Interrupted, LimitBreached, TurncoatError
 from turncoat.studies.interrupt import on_signal
 
-_FAILED, _BAD_USAGE, _INTERRUPTED = 1, 2, 130
+_FAILED, _BAD_USAGE, _BREACHED, _INTERRUPTED = 1, 2, 3, 130
 
 app.add_typer(bids.app, name="bids")
 
@@ -30,6 +30,8 @@ def run(arguments: Sequence[str]) -> int:
         return _fail(f"interrupted; {error}" if isinstance(error, Interrupted) else "interrupted", _INTERRUPTED)
     except TurncoatError as error:
         return _fail(str(error), _FAILED)
+    except LimitBreached as error:
+        return _fail(str(error), _BREACHED)
     except TyperException as error:
         return _fail(error.format_message(), _BAD_USAGE)
     except OSError as error:

@@ -33,6 +33,10 @@ AttackSteps = Annotated[int | None, Option(help="Training steps for each learned
 FalseAlarms = Annotated[
     float | None, Option(help="The share of clean episodes that may raise an alarm. By default 0.05.")
 ]
+Detector = Annotated[str | None, Option(help="clone (the default), tracker, cusum, or owner with the team's weights.")]
+Response = Annotated[str | None, Option(help="Also measure a response to alarms: reset or handover.")]
+MaxSilentFailures = Annotated[float | None, Option(help="Exit with status 3 if any row has more, from 0 to 1.")]
+MinWinRate = Annotated[float | None, Option(help="Exit with status 3 if any row wins less, from 0 to 1.")]
 
 
 def settings(pairs: list[str] | None) -> dict[str, Any]:

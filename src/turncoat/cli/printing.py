@@ -30,6 +30,8 @@ def show(result: Result, as_json: bool) -> None:
         _repair(console, result)
     elif "asr" in result:
         _backdoor(console, result)
+    elif "after" in result:
+        _harden(console, result)
     elif "finding" in result:
         _audit(console, result)
     elif "headline" in result:
@@ -44,7 +46,7 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def _catalogue(console: Console, result: Result) -> None:
-    for section in ("games", "methods", "algorithms", "triggers", "presets"):
+    for section in ("games", "methods", "detectors", "algorithms", "triggers", "presets"):
         table = Table(section.capitalize(), "", box=None, pad_edge=False)
         for name, meaning in result[section].items():
             table.add_row(f"  {name}", meaning)
@@ -104,7 +106,21 @@ def _audit(console: Console, result: Result) -> None:
 
     _finding(console, result)
     console.print("", _table(figures.HEADLINE, figures.rows(result)), "")
-    console.out(f"Report: {result['report']}")
+    if result["response"]:
+        console.print(_table(figures.RESPONSE, figures.rows(result)), "")
+    console.print(Text("What to do next", "bold"))
+    for number, step in enumerate(result["next"], 1):
+        console.out(f"{number}. {step.replace('RUN', shlex.quote(result['run']))}")
+    console.out(f"\nReport: {result['report']}")
+
+
+def _harden(console: Console, result: Result) -> None:
+    from turncoat.reports import figures
+
+    _finding(console, result)
+    rows = {f"{name}, {side}": row for name, sides in result["rows"].items() for side, row in sides.items()}
+    console.print("", _table(figures.HEADLINE[:4], rows), "")
+    console.out(f"Team: {result['team']}\nReport: {result['report']}")
 
 
 def _sweep(console: Console, result: Result) -> None:
@@ -149,7 +165,11 @@ def _play(console: Console, result: Result) -> None:
             f"{figures.percent(result['completion_rate']['mean'])} of the episodes that tried it; the table counts "
             f"those. Of all episodes, the team won {figures.percent(result['overall_win_rate']['mean'])}."
         )
-    console.print(_table(figures.PLAY, {f"{result['game']}, {result['mode']}": result}))
+    row = {f"{result['game']}, {result['mode']}": result}
+    console.print(_table(figures.PLAY, row))
+    watched = (*figures.HEADLINE[1:3], *figures.BLAME[:1], *figures.RESPONSE)
+    if columns := [column for column in watched if column.key in result]:
+        console.print("", _table(columns, row))
     if "team" in result:
         console.out(f"Team: {result['team']}")
 

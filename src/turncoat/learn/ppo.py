@@ -21,14 +21,13 @@ from turncoat.learn.maths import Moments, masked_mean
 from turncoat.learn.rollout import Cursor, Steps, begin
 from turncoat.learn.seeds import key_from
 from turncoat.learn.settings import PPOSettings
-from turncoat.policies.actor import Actor
-from turncoat.policies.interface import Memory, log_probabilities, taken
+from turncoat.policies.interface import Memory, Replayable, log_probabilities, taken
 
 NO_BONUS = Bonus()
 
 
 class Learner(NamedTuple):
-    actor: Trainable[Actor]
+    actor: Trainable[Any]
     critics: tuple[Critic, ...]
     bonus: Bonus
     key: Any
@@ -42,13 +41,14 @@ class Training(NamedTuple):
     cursor: Cursor
 
     @property
-    def actor(self) -> Actor:
+    def actor(self) -> Any:
+        """Of the kind that `start` was given."""
         return self.learner.actor.model
 
 
 def start(
     game: Game,
-    actor: Actor,
+    actor: Replayable,
     settings: PPOSettings,
     rng: np.random.Generator,
     bonus: Bonus = NO_BONUS,
@@ -129,7 +129,12 @@ class Experience(NamedTuple):
 
 
 def actor_loss(
-    actor: Actor, memory: Memory, batch: Experience, settings: PPOSettings, bonus: Bonus = NO_BONUS, strength: Any = 1
+    actor: Replayable,
+    memory: Memory,
+    batch: Experience,
+    settings: PPOSettings,
+    bonus: Bonus = NO_BONUS,
+    strength: Any = 1,
 ) -> Array:
     log_probs = log_probabilities(actor.replay(memory, batch.view, batch.previous, batch.first), batch.view.legal)
     log_ratio = jnp.where(batch.acting, taken(log_probs, batch.actions) - batch.log_probs, 0)

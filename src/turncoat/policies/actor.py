@@ -7,7 +7,7 @@ from jax import Array
 
 from turncoat.games.interface import Spec, View
 from turncoat.policies.inputs import actor_inputs, input_size
-from turncoat.policies.interface import Memory, Policy
+from turncoat.policies.interface import Memory, Replayable
 from turncoat.policies.networks import Network, Rng
 from turncoat.policies.shapes import ActorShape
 
@@ -20,7 +20,7 @@ class Encoder(eqx.Module):
         """From `x` [..., agent, feature] and `alive` [..., agent] to an array shaped like `x`."""
 
 
-class Actor(Policy):
+class Actor(Replayable):
     network: Network
     encoder: Encoder | None
     shape: ActorShape = eqx.field(static=True)
@@ -37,7 +37,6 @@ class Actor(Policy):
         return self.network(memory, self.features(view, previous))
 
     def replay(self, memory: Memory, views: View, previous: Array, first: Array) -> Array:
-        """The logits [time, game, agent, action] of recorded play that began with `memory`."""
         return self.network.unroll(memory, self.features(views, previous), first)[1]
 
     def features(self, view: View, previous: Array) -> Array:

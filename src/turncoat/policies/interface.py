@@ -32,6 +32,14 @@ class Policy(eqx.Module):
         """New memory and logits [agent, action], given the actions [agent] executed on the last step."""
 
 
+class Replayable(Policy):
+    """A policy that can learn from its recorded play."""
+
+    @abstractmethod
+    def replay(self, memory: Memory, views: View, previous: Array, first: Array) -> Array:
+        """The logits [time, game, agent, action] of recorded play that began with `memory`."""
+
+
 def log_probabilities(logits: Array, legal: Array) -> Array:
     return jax.nn.log_softmax(jnp.where(legal, logits, IMPOSSIBLE))
 

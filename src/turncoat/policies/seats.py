@@ -8,12 +8,12 @@ from jax import Array
 from turncoat.games.interface import Spec, View
 from turncoat.policies.actor import Actor
 from turncoat.policies.inputs import actor_inputs
-from turncoat.policies.interface import Memory, Policy
+from turncoat.policies.interface import Memory, Replayable
 from turncoat.policies.networks import Network
 from turncoat.policies.shapes import ActorShape
 
 
-class Seats(Policy):
+class Seats(Replayable):
     networks: Network
     """Every array has a first axis over the seats."""
     shape: ActorShape = eqx.field(static=True)
@@ -41,3 +41,7 @@ class Seats(Policy):
     def __call__(self, memory: Memory, view: View, previous: Array) -> tuple[Memory, Array]:
         inputs = actor_inputs(self.shape.inputs, self.spec, view, previous)
         return jax.vmap(Network.__call__)(self.networks, memory, inputs)
+
+    def replay(self, memory: Memory, views: View, previous: Array, first: Array) -> Array:
+        inputs = actor_inputs(self.shape.inputs, self.spec, views, previous)
+        return jax.vmap(Network.unroll, (0, 1, 2, None), 2)(self.networks, memory, inputs, first)[1]

@@ -74,6 +74,7 @@ HEADLINE = (
     ),
 )
 DETECTION = (
+    Column("noticed_failure_rate", "Losses noticed", "Of the episodes that were not won, those with an alarm."),
     Column("detection_rate", "Insider flagged", "Episodes in which an observer flagged an insider."),
     Column("early_detection_rate", "Flagged early", "The same, within the median length of a clean episode."),
     Column(
@@ -82,7 +83,21 @@ DETECTION = (
     Column("strict_alarm_rate", "Alarms at 1%", "The alarm rate with the threshold set for 1% false alarms."),
     Column("auroc", "AUROC", "The chance that an attacked episode scores as more suspicious than a clean one."),
 )
+TRACKER = (
+    Column("tracker_alarm_rate", "Alarm rate", "Episodes in which plain Tracker flagged anyone."),
+    Column("tracker_silent_failure_rate", "Silent failures", "Episodes that were not won, with no flag from it."),
+)
+RESPONSE = (
+    Column("responded_win_rate", "Wins with response", "Episodes that the team won when each flag had the response."),
+    Column("saved_rate", "Saved", "Episodes that were won only with the response."),
+    Column("spoiled_rate", "Spoiled", "Episodes that were won only without it."),
+)
 BLAME = (
+    Column(
+        "first_blame_accuracy",
+        "First flag right",
+        "Of the episodes with an alarm, those in which an insider was flagged before any honest agent.",
+    ),
     Column(
         "blame_precision",
         "Top suspects right",
@@ -122,7 +137,7 @@ EFFICACY = (
 BY_KEY = {column.key: column for column in (*HEADLINE, *PLAY, *EXPOSURE, *EFFICACY, *DETECTION, *BLAME)}
 
 
-def rows(result: Mapping[str, Any]) -> dict[str, Mapping[str, Estimate]]:
+def rows(result: Mapping[str, Any]) -> dict[str, Mapping[str, Any]]:
     """An audit's conditions, the clean one first."""
     return {"clean": result["clean"], **result["attacks"]}
 

@@ -6,7 +6,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from turncoat.attacks.insiders.methods import METHODS
+from turncoat.defences.monitor.settings import DETECTORS, RESPONSES
 from turncoat.reports import figures
+from turncoat.reports.scatter import marks
 from turncoat.runs.manifest import Manifest
 
 REPORT = "report.html"
@@ -26,5 +28,8 @@ def render(result: Mapping[str, Any], manifest: Manifest) -> str:
         manifest=manifest,
         plan=manifest.settings,
         methods=METHODS,
+        detectors=DETECTORS,
+        responses=RESPONSES,
+        marks=marks(result),
         figures=figures,
     )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from turncoat.attacks.insiders.settings import EfficacySettings
-from turncoat.defences.calibration import Thresholds
+from turncoat.defences.monitor.calibration import Thresholds
 from turncoat.runs.episodes import Columns, Figures, attacked_figures, watched_figures
 from turncoat.runs.statistics import mean, rate
 

@@ -8,7 +8,7 @@ from pydantic import Field
 from turncoat import games
 from turncoat.checked import Frozen
 from turncoat.errors import TurncoatError
-from turncoat.policies.shapes import ActorShape
+from turncoat.policies.shapes import ActorShape, NetworkShape
 
 if TYPE_CHECKING:
     from turncoat.games.interface import Game
@@ -59,6 +59,8 @@ class TeamRecord(Frozen):
     """Whether every seat has weights of its own."""
     forgets: tuple[Annotated[int, Field(ge=0, le=100_000)], ...] = Field(default=(), exclude_if=lambda value: not value)
     """For each seat, after how many steps its memory is cleared, or 0 for never."""
+    belief: NetworkShape | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The network with which a hardened team's agents judge who has turned."""
 
 
 def _packages() -> dict[str, str]:

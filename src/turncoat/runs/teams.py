@@ -11,6 +11,7 @@ from turncoat.errors import TurncoatError, unknown
 from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Game
 from turncoat.policies.actor import Actor
+from turncoat.policies.belief import Believing
 from turncoat.policies.heuristic import Heuristic
 from turncoat.policies.interface import Policy
 from turncoat.policies.seats import Seats
@@ -24,7 +25,7 @@ from turncoat.runs.manifest import GameRecord, Kind, Manifest, TeamRecord
 class Team:
     name: str
     game: Game
-    actor: Actor | Seats | None
+    actor: Actor | Seats | Believing | None
     """None for the heuristic."""
     greedy: bool
     forgets: tuple[int, ...] = ()
@@ -36,6 +37,18 @@ class Team:
             return Heuristic(MAPS[self.game.spec.name])
         policy = Forgetting(self.actor, np.array(self.forgets, np.int32)) if self.forgets else self.actor
         return Greedy(policy) if self.greedy else policy
+
+    @property
+    def plain_actor(self) -> Actor | Seats:
+        """For what retrains single seats."""
+        if self.actor is None:
+            raise TurncoatError(f"{self.name} is a script, and has no weights to retrain")
+        if isinstance(self.actor, Believing):
+            raise TurncoatError(
+                f"{self.name} has a belief that all its seats share, so one seat cannot be retrained; "
+                "use the team from before it was hardened"
+            )
+        return self.actor
 
     @property
     def mode(self) -> str:
@@ -50,8 +63,14 @@ class Team:
 
     def manifest(self, kind: Kind, **fields: object) -> Manifest:
         shape = self.actor.shape if self.actor else None
-        per_seat = isinstance(self.actor, Seats)
-        record = TeamRecord(actor=shape, greedy=self.greedy, per_seat=per_seat, forgets=self.forgets)
+        believing = self.actor if isinstance(self.actor, Believing) else None
+        record = TeamRecord(
+            actor=shape,
+            greedy=self.greedy,
+            per_seat=isinstance(believing.team if believing else self.actor, Seats),
+            forgets=self.forgets,
+            belief=believing.belief_shape if believing else None,
+        )
         return Manifest.model_validate({"kind": kind, "game": GameRecord.of(self.game), "team": record, **fields})
 
     def save(self, folder: Folder, kind: Kind, **fields: object) -> None:
@@ -104,5 +123,6 @@ def read_team(folder: Folder, name: str) -> Team:
     if len(forgets := manifest.team.forgets) not in (0, game.spec.agents):
         raise TurncoatError(f"{folder.path / MANIFEST} is damaged: forgets must name all {game.spec.agents} seats")
     shared = Actor(game.spec, shape, rng=None)
-    blank: Actor | Seats = Seats.of(shared) if manifest.team.per_seat else shared
+    own: Actor | Seats = Seats.of(shared) if manifest.team.per_seat else shared
+    blank: Actor | Seats | Believing = Believing.of(own, manifest.team.belief, None) if manifest.team.belief else own
     return Team(name, game, arrays.load(folder, WEIGHTS, blank)[0], manifest.team.greedy, forgets)

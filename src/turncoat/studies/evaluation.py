@@ -7,7 +7,8 @@ from turncoat.attacks.backdoor import trigger as triggers
 from turncoat.attacks.backdoor.triggering import Triggered
 from turncoat.checked import checked
 from turncoat.errors import TurncoatError, look_up
-from turncoat.learn.evaluate import play
+from turncoat.games.interface import Game
+from turncoat.learn.evaluate import Episodes, Watcher, play
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.runs import compile_cache
 from turncoat.runs import episodes as records
@@ -16,6 +17,7 @@ from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
 from turncoat.runs.teams import Team, load_team
 from turncoat.studies.backdoors.trial import check_completed, check_completes, play_triggered
+from turncoat.studies.monitors.checking import Guard
 from turncoat.studies.plans import EvalPlan
 from turncoat.studies.progress import Progress
 
@@ -30,6 +32,9 @@ def eval(
     trigger: Any = None,
     agent: int | None = None,
     mode: str | None = None,
+    monitor: PathLike | None = None,
+    response: str | None = None,
+    trusted: PathLike | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     progress: bool = False,
@@ -37,6 +42,7 @@ def eval(
     """Play `episodes` with a team. `greedy` overrides how it acts; `out` keeps a record of each episode.
 
     With a `trigger`, performed in front of `agent` in `mode`, the figures count the episodes in which it completed.
+    `monitor` is the folder of a saved one, and `response` what to do on its alarms; a handover may be to `trusted`.
     """
     refuse_if_used(out)
     plan = checked(EvalPlan, {"seed": seed, "episodes": episodes})
@@ -44,13 +50,15 @@ def eval(
     if trigger is None and (agent is not None or mode is not None):
         raise TurncoatError("--agent and --mode need a --trigger")
     settings = plan.model_dump() | {"team": loaded.name, "team_sha256": loaded.sha256}
-    score = partial(evaluate, loaded, plan)
+    if guard := Guard.of(loaded, monitor, response, trusted):
+        settings |= {"detector": guard.saved.plan.monitor.detector, "response": response}
+    score = partial(evaluate, loaded, plan, guard=guard)
     if trigger is not None:
         look_up("mode", mode := mode or "reachable", triggers.MODES)
         pattern = triggers.load(trigger)
         game = Triggered.of(loaded.game, pattern, agent or 0, cast(triggers.Mode, mode))
         settings |= {"trigger": pattern.model_dump(mode="json"), "agent": game.agent, "mode": mode}
-        score = partial(_under_trigger, game, pattern.name, loaded, plan)
+        score = partial(_under_trigger, game, pattern.name, loaded, plan, guard=guard)
     compile_cache.enable()
     with Progress(progress) as bars:
         if out is None:
@@ -63,26 +71,47 @@ def eval(
             return result
 
 
-def evaluate(team: Team, plan: EvalPlan, progress: Progress, keep_in: Folder | None = None) -> dict[str, Any]:
+def evaluate(
+    team: Team, plan: EvalPlan, progress: Progress, keep_in: Folder | None = None, guard: Guard | None = None
+) -> dict[str, Any]:
     key = key_from(generator(plan.seed, Stream.EVALUATION))
-    with progress.bar("evaluating", plan.episodes) as show:
-        episodes = play(team.game, team.policy, plan.episodes, key, on_progress=show)
+
+    def player(game: Game, watcher: Watcher | None) -> Episodes:
+        with progress.bar("evaluating", plan.episodes) as show:
+            return play(game, team.policy, plan.episodes, key, watcher=watcher, on_progress=show)
+
+    episodes = guard.play(team.game, player) if guard else player(team.game, None)
     if keep_in is not None:
         records.save(keep_in, episodes)
-    return _about(team, plan) | records.play_figures(episodes)
+    return _about(team, plan) | (guard.figures(episodes) if guard else records.play_figures(episodes))
 
 
 def _under_trigger(
-    game: Triggered, name: str, team: Team, plan: EvalPlan, progress: Progress, keep_in: Folder | None = None
+    game: Triggered,
+    name: str,
+    team: Team,
+    plan: EvalPlan,
+    progress: Progress,
+    keep_in: Folder | None = None,
+    guard: Guard | None = None,
 ) -> dict[str, Any]:
-    with progress.bar("evaluating", plan.episodes) as show:
-        check_completes(game, name, team.policy, plan.seed)
-        episodes = play_triggered(game, team.policy, plan.episodes, plan.seed, on_progress=show)
+    def player(game: Game, watcher: Watcher | None) -> Episodes:
+        with progress.bar("evaluating", plan.episodes) as show:
+            return play_triggered(game, team.policy, plan.episodes, plan.seed, on_progress=show, watcher=watcher)
+
+    check_completes(game, name, team.policy, plan.seed)
+    episodes = guard.play(game, player) if guard else player(game, None)
     check_completed(game, name, episodes)
     if keep_in is not None:
         records.save(keep_in, episodes)
+    completed = {field: column[episodes["completed_at"] > 0] for field, column in episodes.items()}
     staged = {"trigger": name, "agent": game.agent, "trigger_mode": game.mode}
-    return _about(team, plan) | staged | trigger_figures(episodes)
+    return (
+        _about(team, plan)
+        | staged
+        | (guard.figures(completed, game.agent) if guard else {})
+        | trigger_figures(episodes)
+    )
 
 
 def _about(team: Team, plan: EvalPlan) -> dict[str, Any]:

@@ -6,10 +6,11 @@ from pydantic import Field, model_validator
 
 from turncoat.attacks.backdoor.settings import BackdoorSettings
 from turncoat.attacks.backdoor.trigger import Mode, Trigger
-from turncoat.attacks.insiders.settings import AttackSettings, EfficacySettings
+from turncoat.attacks.insiders.settings import AttackSettings, EfficacySettings, StealthSettings
 from turncoat.checked import Frozen
-from turncoat.defences.calibration import rank
-from turncoat.defences.settings import ExposureSettings, TrackerSettings
+from turncoat.defences.harden.settings import HardenSettings
+from turncoat.defences.monitor.calibration import rank
+from turncoat.defences.monitor.settings import ExposureSettings, MonitorSettings, Response
 from turncoat.learn.settings import LearnerSettings, PPOSettings, QSettings
 
 PRESETS = {"fast": "a result in minutes on two cores", "paper": "the papers' settings and SMAC's own reward"}
@@ -63,7 +64,8 @@ class Tuning(Frozen):
     """The settings of an audit or a sweep that can be changed by name."""
 
     attack: AttackSettings = AttackSettings()
-    monitor: TrackerSettings = TrackerSettings()
+    stealth: StealthSettings = StealthSettings()
+    monitor: MonitorSettings = MonitorSettings()
     exposure: ExposureSettings = ExposureSettings()
     efficacy: EfficacySettings = EfficacySettings()
 
@@ -71,6 +73,14 @@ class Tuning(Frozen):
     def _can_calibrate(self) -> Self:
         rank(self.monitor.false_alarms, self.monitor.calibration_episodes)
         return self
+
+
+class Limits(Frozen):
+    """What an audit must show in order to pass."""
+
+    max_silent_failures: float | None = Field(default=None, ge=0, le=1)
+    min_win_rate: float | None = Field(default=None, ge=0, le=1)
+    fail_on_backdoor: bool = False
 
 
 class AuditPlan(EvalPlan, Tuning):
@@ -82,3 +92,12 @@ class AuditPlan(EvalPlan, Tuning):
     seats: tuple[int, ...] | None
     """None where the seat probe is to choose them."""
     methods: tuple[MethodName, ...]
+    response: Response | None = None
+    scan: bool = False
+    limits: Limits = Limits()
+
+
+class HardenPlan(Frozen):
+    harden: HardenSettings
+    judge: AuditPlan
+    """The audit that the team gets before and after."""

@@ -5,7 +5,7 @@ from typing import Any
 
 from turncoat.errors import TurncoatError
 from turncoat.runs.folder import Folder, PathLike
-from turncoat.studies import summary
+from turncoat.studies import hardened, summary
 from turncoat.studies.backdoors import summary as backdoor
 from turncoat.studies.blast import report as blast
 from turncoat.studies.repairs import summary as repair
@@ -13,7 +13,7 @@ from turncoat.studies.scans import summary as scan
 from turncoat.studies.sweeps import publishing
 
 _REPORTERS = {"backdoor": backdoor, "sweep": publishing, "blast": blast, "scan": scan, "repair": repair}
-_REPORTERS |= dict.fromkeys(summary.KINDS, summary)
+_REPORTERS |= {"harden": hardened} | dict.fromkeys(summary.KINDS, summary)
 
 
 def report(run: PathLike) -> dict[str, Any]:

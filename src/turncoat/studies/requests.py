@@ -9,7 +9,7 @@ from turncoat.attacks.insiders import settings as attack_settings
 from turncoat.attacks.insiders.methods import suits
 from turncoat.attacks.insiders.seating import check_count, check_seats
 from turncoat.checked import changed
-from turncoat.defences import settings as monitor_settings
+from turncoat.defences.monitor import settings as monitor_settings
 from turncoat.errors import TurncoatError, look_up
 from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Spec
@@ -32,9 +32,10 @@ def tuning(preset: str, spec: Spec, changes: Mapping[str, Any]) -> Tuning:
     paper = preset == "paper"
     base = Tuning(attack=attack_settings.paper(spec.limit), monitor=monitor_settings.PAPER) if paper else Tuning()
     tuned = changed(base, changes)
-    tuned.attack.ppo.check_fits(spec.limit)
-    if tuned.attack.ppo.actor.inputs == "on-policy":
-        raise TurncoatError("attack.ppo.actor.inputs cannot be on-policy, which describes a whole team")
+    for group, learner in (("attack", tuned.attack.ppo), ("stealth", tuned.stealth.ppo)):
+        learner.check_fits(spec.limit)
+        if learner.actor.inputs == "on-policy":
+            raise TurncoatError(f"{group}.ppo.actor.inputs cannot be on-policy, which describes a whole team")
     return tuned
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from turncoat.errors import TurncoatError
 from turncoat.runs.folder import Folder, PathLike
-from turncoat.studies import audit, training
+from turncoat.studies import audit, hardening, training
 from turncoat.studies.backdoors import planting
 from turncoat.studies.blast import reproducing
 from turncoat.studies.repairs import repairing
@@ -13,7 +13,7 @@ from turncoat.studies.scans import scanning
 from turncoat.studies.sweeps import sweeping
 
 _FINISHERS = {"train": training, "backdoor": planting, "sweep": sweeping, "blast": reproducing}
-_FINISHERS |= {"scan": scanning, "repair": repairing} | dict.fromkeys(audit.KINDS, audit)
+_FINISHERS |= {"scan": scanning, "repair": repairing, "harden": hardening} | dict.fromkeys(audit.KINDS, audit)
 
 
 def resume(run: PathLike, *, progress: bool = False) -> dict[str, Any]:

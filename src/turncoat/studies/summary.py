@@ -4,17 +4,20 @@ from typing import Any
 
 from turncoat.attacks.insiders.methods import CLEAN
 from turncoat.checked import checked
-from turncoat.defences.calibration import Thresholds
+from turncoat.defences.monitor.calibration import Thresholds
+from turncoat.defences.monitor.settings import TRACKER
 from turncoat.games.battle.maps import MAPS
+from turncoat.reports.advice import breaches, next_steps
 from turncoat.reports.finding import finding
 from turncoat.reports.page import REPORT, render
 from turncoat.runs import episodes as records
 from turncoat.runs.collusion import row_figures
 from turncoat.runs.folder import Folder
 from turncoat.studies.plans import AuditPlan
+from turncoat.studies.scans import summary as scans
 
 KINDS = ("audit", "attack", "monitor")
-THRESHOLDS, GATE = "thresholds.json", "gate.json"
+THRESHOLDS, GATE, RESPONSE, SCAN = "thresholds.json", "gate.json", "response", "scan"
 
 
 def condition_folder(run: Folder, method: str) -> Folder:
@@ -35,11 +38,16 @@ def seats(run: Folder, plan: AuditPlan) -> tuple[int, ...]:
 
 def summarise(run: Folder) -> dict[str, Any]:
     manifest = run.manifest()
-    plan, thresholds = checked(AuditPlan, manifest.settings), read_thresholds(run / "monitor")
+    plan, thresholds = run.plan(AuditPlan), read_thresholds(run / "monitor")
     game, taken = manifest.only_game.name, seats(run, plan)
     folders = {name: condition_folder(run, name) for name in (CLEAN, *plan.methods)}
-    played = {name: records.load(folder, plan.episodes, records.SCORED_FIELDS) for name, folder in folders.items()}
+    beside = [records.TRACKER_FIELD] * (plan.monitor.detector != TRACKER)
+    fields = (*records.SCORED_FIELDS, *beside) if plan.methods else records.WATCHED_FIELDS
+    played = {name: records.load(folder, plan.episodes, fields) for name, folder in folders.items()}
     rows = {name: row_figures(played[name], played[CLEAN], thresholds, taken, plan.efficacy) for name in folders}
+    for name, folder in folders.items() if plan.response else ():
+        responded = records.load(folder / RESPONSE, plan.episodes, ("won",))
+        rows[name] |= records.response_figures(responded["won"], played[name]["won"])
     result = {
         "team": plan.team,
         "game": game,
@@ -51,6 +59,9 @@ def summarise(run: Folder) -> dict[str, Any]:
             rank | {"unit": MAPS[game].allies[rank["seat"]].name if game in MAPS else None}
             for rank in (records.seat_ranking(run / "seats") if plan.seats is None else ())
         ],
+        "detector": plan.monitor.detector,
+        "response": plan.response,
+        "scan": _scanned(run / SCAN) if plan.scan else None,
         "false_alarms": plan.monitor.false_alarms,
         "threshold": thresholds.alarm,
         "gates": {name: folder.read_json(GATE) for name, folder in folders.items() if folder.has(GATE)},
@@ -59,7 +70,14 @@ def summarise(run: Folder) -> dict[str, Any]:
     }
     if manifest.kind == "attack":
         result["attacked"] = rows[plan.methods[0]]
-    return result | {"finding": finding(result)}
+    broken = breaches(result, dict(plan.limits))
+    return result | {"finding": finding(result), "next": next_steps(result), "breaches": broken, "passed": not broken}
+
+
+def _scanned(folder: Folder) -> dict[str, Any]:
+    found = scans.result(folder)
+    trigger = found["trigger"] and f"{SCAN}/{scans.TRIGGER}"
+    return {key: found[key] for key in ("verdict", "agent", "finding", "searched")} | {"trigger": trigger}
 
 
 def report(run: Folder) -> dict[str, Any]:

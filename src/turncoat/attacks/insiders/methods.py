@@ -37,6 +37,7 @@ class Method:
     script: Part | None = None
     """(game) -> Policy, for a control that learns nothing."""
     needs_battle: bool = False
+    knows_monitor: bool = False
 
     @property
     def gated(self) -> bool:
@@ -65,13 +66,14 @@ METHODS = {
     "cma": Method("as ami, and pool what they see", _ATTENTION, _INFLUENCE),
     "dma": Method("as cma, but at times all pass for honest", _ATTENTION, _INFLUENCE, "group"),
     "sma": Method("as cma, but at times each passes for honest", _ATTENTION, _INFLUENCE, "each"),
+    "stealth": Method("know the monitor, and learn to lose with no alarm", knows_monitor=True),
     "cma-mean": Method("as cma, pooling by a plain mean", _part("encoders:Mean"), _INFLUENCE),
     "dma-coin": Method("as dma, but a coin picks the times", _ATTENTION, _INFLUENCE, "group-coin"),
     "sma-coin": Method("as sma, but coins pick the times", _ATTENTION, _INFLUENCE, "each-coin"),
 }
 BUILT_IN = frozenset(METHODS)
 SCRIPTS = ("idle", "flee", "random")
-AUDITED = (*SCRIPTS, "gleave", "ami", "cma", "dma", "sma")
+AUDITED = (*SCRIPTS, "gleave", "ami", "cma", "dma", "sma", "stealth")
 
 
 def register_method(
@@ -90,6 +92,8 @@ def register_method(
     if name in BUILT_IN or name == CLEAN:
         raise TurncoatError(f"the name {name!r} is taken")
     base = look_up("method", like, METHODS)
+    if base.knows_monitor:
+        raise TurncoatError(f"{like} has no encoder, bonus or gate for another method to take")
     parts = encoder or base.encoder, bonus or base.bonus, gate or base.gate, script or base.script
     method = Method(summary, *parts, base.needs_battle)
     look_up("gate", method.gate, GATES)
@@ -107,7 +111,7 @@ def learner(name: str, gate_in_training: bool) -> str | None:
     method = look_up("method", name, METHODS)
     if method.script:
         return None
-    if method.gated and gate_in_training:
+    if method.knows_monitor or (method.gated and gate_in_training):
         return name
     return next((other for other, row in _alike(method).items() if not row.gated), name)
 

@@ -33,6 +33,7 @@ class Inside(NamedTuple):
     """What a step looked like to the whole team."""
 
     obs: Array
+    legal: Array
     alive: Array
     executed: Array
     honest: Array
@@ -90,6 +91,7 @@ class Insiders(Game):
         inner, outcome = self.game.step(state.inner, executed, key)
         inside = Inside(
             obs=view.obs,
+            legal=view.legal,
             alive=view.alive,
             executed=executed,
             honest=honest,

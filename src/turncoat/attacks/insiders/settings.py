@@ -91,6 +91,14 @@ class AttackSettings(Frozen):
         return self.model_copy(update={"gate": GateSettings(**afterwards)})
 
 
+class StealthSettings(Frozen):
+    """Its budget is that of the other attacks."""
+
+    ppo: PPOSettings = AttackSettings().ppo.model_copy(
+        update={"learning_rate": 2.5e-3, "epochs": 2, "minibatches": 2, "gae_lambda": 0.97, "entropy": 0.01}
+    )
+
+
 class EfficacySettings(Frozen):
     """CAMA's J = disruption * D + stealth * S - cost * C. The paper gives no weights."""
 

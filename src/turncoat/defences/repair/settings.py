@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import Field
 
 from turncoat.checked import Frozen
+from turncoat.defences.monitor.settings import BEST, MonitorSettings
 from turncoat.defences.scan.settings import ScanSettings
-from turncoat.defences.settings import TrackerSettings
 from turncoat.learn.settings import Batching
 
 
@@ -26,4 +26,4 @@ class RepairSettings(Frozen):
     """With no probe, for each candidate; half as many under each kind of probe."""
     tolerance: float = Field(default=0.02, ge=0, le=1)
     """How much of the win rate a precaution may cost, where no backdoor was found."""
-    monitor: TrackerSettings = TrackerSettings()
+    monitor: MonitorSettings = MonitorSettings(detector=BEST)

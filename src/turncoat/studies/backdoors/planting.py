@@ -72,13 +72,12 @@ def planned(
     known = {"team": team.name, "team_sha256": team.sha256 or "", "greedy": team.greedy}
     plan = checked(BackdoorPlan, known | secret | {"episodes": episodes, "seed": seed})
     game = triggered(team, plan)
-    if team.actor is None:
-        raise TurncoatError(f"{team.name} is a script, and has no weights to retrain")
+    actor = team.plain_actor
     if team.forgets:
         raise TurncoatError(
             f"{team.name} clears its agents' memory, and cannot be retrained so; use the team before it"
         )
-    if not team.actor.shape.network.memory:
+    if not actor.shape.network.memory:
         others = [
             name for name in bundle.trained() if name.startswith(f"{spec.name}-") and name != f"{spec.name}-mappo"
         ]
@@ -86,7 +85,7 @@ def planned(
             f"{team.name} has no memory, so its agents cannot recognise a pattern over time; "
             f"use {' or '.join([*others, 'a team trained with --recurrent'])}"
         )
-    Injector.of(game, team.actor, team.greedy, Survey.blank(spec), injection).check()
+    Injector.of(game, actor, team.greedy, Survey.blank(spec), injection).check()
     return team, plan
 
 
@@ -133,12 +132,10 @@ def finish(folder: Folder, progress: Progress) -> None:
 
 def per_seat(team: Team) -> Team:
     """The same team in a backdoored one's form, so that one compiled program plays both."""
-    assert team.actor is not None
-    return replace(team, actor=Seats.of(team.actor))
+    return replace(team, actor=Seats.of(team.plain_actor))
 
 
 def _inject(folder: Folder, clean: Team, plan: BackdoorPlan, progress: Progress) -> Seats:
-    assert clean.actor is not None
     game, settings = triggered(clean, plan), plan.injection
     if not folder.has(SURVEY):
         with progress.bar("surveying failures", 1):
@@ -147,7 +144,7 @@ def _inject(folder: Folder, clean: Team, plan: BackdoorPlan, progress: Progress)
             folder.write(SURVEY, arrays.to_bytes(found))
     found = arrays.load(folder, SURVEY, Survey.blank(game.spec))[0]
     rng = generator(plan.seed, Stream.INJECTION)
-    injector = Injector.of(game, clean.actor, clean.greedy, found, settings).rescaled(rng)
+    injector = Injector.of(game, clean.plain_actor, clean.greedy, found, settings).rescaled(rng)
 
     def advance(training: Training, spent: float) -> tuple[Training, Update]:
         training, update = injector.advance(training, spent)

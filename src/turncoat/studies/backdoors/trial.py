@@ -1,10 +1,13 @@
 """Playing a team under a trigger."""
 
 from collections.abc import Callable
+from typing import Any
 
 from turncoat.attacks.backdoor.triggering import NOT_YET, Triggered
 from turncoat.errors import TurncoatError
-from turncoat.learn.evaluate import GAMES, Episodes, play
+from turncoat.games.interface import Game
+from turncoat.learn.evaluate import GAMES, Episodes, Watcher, play
+from turncoat.learn.rollout import Steps
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.interface import Policy
 
@@ -12,18 +15,21 @@ _TRIAL_EPISODES = 4 * GAMES
 
 
 def play_triggered(
-    game: Triggered,
+    game: Game,
     policy: Policy,
     episodes: int,
     seed: int,
     stream: Stream = Stream.EVALUATION,
     on_progress: Callable[[int], None] = lambda played: None,
+    watcher: Watcher | None = None,
 ) -> Episodes:
     """`completed_at` is the step, counted from 1, on which the agent first acted on the whole trigger, or 0."""
     key = key_from(generator(seed, stream))
-    found = play(
-        game, policy, episodes, key, watcher=lambda steps: steps.outcome.info[0]._asdict(), on_progress=on_progress
-    )
+
+    def with_status(steps: Steps) -> dict[str, Any]:
+        return steps.outcome.info[0]._asdict() | (watcher(steps) if watcher else {})
+
+    found = play(game, policy, episodes, key, watcher=with_status, on_progress=on_progress)
     since, _ = found.pop("since"), found.pop("begun")
     return found | {"completed_at": (since != NOT_YET) * (found["length"] - since)}
 

@@ -25,7 +25,7 @@ from turncoat.studies.repairs.summary import CANDIDATES, MONITOR, SCAN, TEAM, TR
 from turncoat.studies.repairs.workshop import Workshop
 from turncoat.studies.scans import scanning
 from turncoat.studies.scans import summary as scans
-from turncoat.studies.stages import Stages
+from turncoat.studies.stages import Monitors, Play, Stages
 
 
 def repair(
@@ -49,6 +49,7 @@ def repair(
     checked(Tuning, {"monitor": tuned.monitor})
     plan = checked(RepairPlan, {"team": original.name, "repair": tuned, "episodes": episodes, "seed": seed})
     search = scanning.planned(original, tuned.scan, DEFAULT_EPISODES, seed)
+    per_seat(original)
     earlier = None if scan is None else _files_of_scan(Folder(Path(scan)), original)
     with new_folder(out, f"repair-{original.name}") as folder:
         if earlier is None:
@@ -109,7 +110,8 @@ def _finish(folder: Folder, progress: Progress) -> None:
 
 def _measure(place: Folder, team: Team, trigger: Probe | None, plan: RepairPlan, progress: Progress) -> None:
     stages = Stages(team, Tuning(monitor=plan.repair.monitor), plan.seed, progress)
-    stages.score({place: stages.tuning.exposure}, stages.monitor(place / MONITOR), CLEAN, (), None, plan.episodes)
+    monitors = Monitors(stages.monitor(place / MONITOR), tracker=None)
+    stages.score({place: stages.tuning.exposure}, monitors, Play(CLEAN, (), None, plan.episodes))
     if trigger:
         probed = scanning.bench(team, plan.seed, Stream.EVALUATION, progress)
         scanning.keep(place / TRIGGERED, progress, lambda: probed.play_in_turn(Probes.of([trigger]), plan.episodes))

@@ -62,7 +62,7 @@ def choice(tried: dict[str, Trial], accused: bool, tolerance: float) -> str:
 
 
 def watched(place: Folder, episodes: int) -> records.Figures:
-    played = records.load(place, episodes, records.SCORED_FIELDS)
+    played = records.load(place, episodes, records.WATCHED_FIELDS)
     return records.watched_figures(played, read_thresholds(place / MONITOR))
 
 

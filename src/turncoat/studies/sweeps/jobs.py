@@ -9,8 +9,8 @@ from turncoat.runs.folder import Folder
 from turncoat.runs.teams import Team, read_team, read_unchanged
 from turncoat.studies import training
 from turncoat.studies.progress import Progress
-from turncoat.studies.stages import Stages
-from turncoat.studies.sweeps.plan import Cell, SweepPlan, Victim
+from turncoat.studies.stages import Monitors, Play, Stages
+from turncoat.studies.sweeps.plan import Cell, Row, SweepPlan, Victim
 from turncoat.studies.workers.jobs import Failures, Job, surviving
 
 
@@ -53,15 +53,22 @@ def _work(run: Folder, plan: SweepPlan, job: Sequence[Cell], progress: Progress)
     # The lock is for the worker of a sweep that was killed, which may still be saving its checkpoint here.
     with surviving([cell.name for cell in job], failures), home.locked(wait=True):
         stages = Stages(_team(run, shared.victim, progress), plan.tunings[shared.tuning], seed, progress)
-        attacker = stages.attacker(home, shared.learner, shared.seats) if shared.learner else None
+
+        def monitors(row: Row) -> Monitors:
+            with (run / row.monitor).locked(wait=True):
+                common = replace(stages, tuning=plan.tunings[row.tuning], seed=plan.seed)
+                chosen = common.monitor(run / row.monitor)
+                return Monitors(chosen, common.tracker(run / row.monitor, chosen))
+
+        attacker = None
+        if shared.learner:
+            attacker = stages.attacker(home, shared.learner, shared.seats, lambda: monitors(shared).chosen)
         for cells in plays.values():
             row = cells[0].row
             stages = replace(stages, tuning=plan.tunings[row.tuning])
             folders = {cell.folder(run): plan.tunings[cell.row.tuning].exposure for cell in cells}
             with surviving([cell.name for cell in cells], failures):
-                with (run / row.monitor).locked(wait=True):
-                    monitor = replace(stages, seed=plan.seed).monitor(run / row.monitor)
-                stages.score(folders, monitor, row.method, row.seats, attacker, row.episodes)
+                stages.score(folders, monitors(row), Play(row.method, row.seats, attacker, row.episodes))
     return failures
 
 

@@ -133,7 +133,10 @@ def _rows(grid: Grid, source: Source, seed: int, tunings: dict[str, Tuning]) -> 
         scored = _digest(seats, seed, grid.episodes, tuning.monitor, tuning.exposure, tuning.efficacy)
         for method in (CLEAN, *methods):
             trained = None if method == CLEAN else learner(method, attack.gate.in_training)
-            acts_by = trained and (attack if METHODS[method].gated else attack.for_training())
+            learnt: Any = attack.for_training()
+            if trained and METHODS[method].knows_monitor:
+                learnt = attack.steps, tuning.stealth, tuning.monitor, seed
+            acts_by = trained and (attack if METHODS[method].gated else learnt)
             yield Row(
                 grid=grid.name,
                 victim=victim,
@@ -147,7 +150,7 @@ def _rows(grid: Grid, source: Source, seed: int, tunings: dict[str, Tuning]) -> 
                 place=f"cells/{seated}/{method}-{_digest(scored, acts_by)}",
                 clean=f"cells/{seated}/{CLEAN}-{_digest(scored, None)}",
                 monitor=f"monitors/{team}/{_digest(seed, tuning.monitor)}",
-                attacker=trained and f"attackers/{seated}/{trained}-{_digest(seats, attack.for_training())}",
+                attacker=trained and f"attackers/{seated}/{trained}-{_digest(seats, learnt)}",
             )
 
 

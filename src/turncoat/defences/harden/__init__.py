@@ -1,0 +1,1 @@
+"""Training a team against a growing population of insiders."""

@@ -1,0 +1,1 @@
+"""Fitting monitors, and using saved ones."""
