@@ -13,8 +13,8 @@ from turncoat.checked import changed
 from turncoat.defences.harden.settings import usual
 from turncoat.defences.harden.training import Hardener
 from turncoat.defences.monitor.settings import TRACKER
+from turncoat.games.battle.game import Battle
 from turncoat.games.battle.layout import STOP
-from turncoat.games.interface import Game
 from turncoat.runs.folder import MANIFEST
 from turncoat.studies import hardening
 from turncoat.studies.evaluation import evaluate
@@ -36,28 +36,18 @@ def hardened(cell, **changes):
     return replace(cell, folder=place, team=team)
 
 
-class Idling(Game):
-    """A battle in which some seats stand still."""
+class Idling(Battle):
+    """Some seats stand still."""
 
-    game: Game
-    idle: np.ndarray
-
-    @property
-    def spec(self):
-        return self.game.spec
-
-    def reset(self, key):
-        return self.game.reset(key)
-
-    def observe(self, state):
-        return self.game.observe(state)
+    idle: np.ndarray | None = None
 
     def step(self, state, actions, key):
-        return self.game.step(state, jnp.where(self.idle, STOP, actions), key)
+        return super().step(state, jnp.where(self.idle, STOP, actions), key)
 
 
 def idling(team, seats):
-    return replace(team, game=Idling(team.game, np.isin(np.arange(team.game.spec.agents), seats)))
+    game = team.game
+    return replace(team, game=Idling(game.map, game.rules, np.isin(np.arange(game.spec.agents), seats)))
 
 
 def idled(cell, seats):

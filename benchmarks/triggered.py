@@ -11,6 +11,7 @@ from benchmarks.suspects import pairs
 from turncoat.defences.monitor.settings import RESPONSES
 from turncoat.runs.folder import MANIFEST, Folder
 
+SUSPECTS = ("8m-vdn", "8m-vdn-apart", "2s3z-vdn", "2s3z-qmix", "2s3z-mappo-recurrent")
 MORE = {"8m-qmix": [0], "wall-3m": [0, 1, 2]}
 """Seeds of further backdoors, with BLAST's second trigger for agent 0."""
 
@@ -23,7 +24,7 @@ def finished(folder, command, team, **options):
 
 def backdoors(suspects, out):
     """(group, folder)"""
-    found = [(pair.name.split("-")[0], Folder(pair.planted)) for pair in pairs(suspects)]
+    found = [(pair.name.split("-")[0], Folder(pair.planted)) for pair in pairs(suspects) if pair.name in SUSPECTS]
     for name, seeds in MORE.items():
         team_named(name, out)
         clean = out / "teams" / name if name.startswith("wall-") else name

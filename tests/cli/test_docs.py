@@ -81,3 +81,10 @@ def test_the_simulators_example_runs():
     names = {}
     exec("\n".join(blocks(ROOT / "docs" / "games.md", "python")), names)
     assert names["view"].obs.shape == (8, 80)
+
+
+def test_the_manuals_live_monitor_flags_a_team_that_stands_still(capsys):
+    turncoat.monitor("3m", detector="owner", settings=TINY_AUDIT, episodes=64, out="runs/watch")
+    (example,) = blocks(ROOT / "docs" / "monitors.md", "python")
+    exec(example.replace("8m", "3m"), {})
+    assert capsys.readouterr().out.startswith("flagged [")

@@ -1,4 +1,4 @@
-"""Rounds of hardening: a new insider learns against the team, and then the team against all insiders so far."""
+"""Rounds of hardening: an insider learns against the team and joins the population, and the team learns against all."""
 
 import math
 from dataclasses import dataclass
@@ -89,14 +89,11 @@ class Hardener:
         return actor.team if isinstance(actor, Prompted) else actor
 
     def _insiders_learn(self, training: Training, round_: int, done: int) -> tuple[Training, Update]:
-        team = self.team(training)
-        insider = training.insider
+        game, insider, asked = self._for_insiders(self.team(training)), training.insider, self.settings.insider_ppo
         if not done:
             # Its games in progress were against an older team, but what it knows is a head start.
-            insider = insider._replace(cursor=self._recruit(team, round_).cursor)
-        insider, update = ppo.advance(
-            self._for_insiders(team), insider, self.settings.insider_ppo, done / self._updates[1]
-        )
+            insider = insider._replace(cursor=self._recruit(self.team(training), round_).cursor)
+        insider, update = ppo.advance(game, insider, asked, done / self._updates[1])
         population = (*training.population[:round_], insider.actor, *training.population[round_ + 1 :])
         losses = {f"insider_{name}": loss for name, loss in update.losses.items()}
         return training._replace(insider=insider, population=population), update._replace(losses=losses)
