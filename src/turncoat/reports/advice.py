@@ -8,6 +8,7 @@ from turncoat.reports.figures import percent, rows
 from turncoat.reports.finding import clearly_above, has_backdoor, too_weak
 
 Result = Mapping[str, Any]
+_LIMITED = ("silent_failure_rate", "win_rate")
 
 
 def breaches(result: Result, limits: Mapping[str, Any]) -> list[str]:
@@ -35,27 +36,20 @@ def next_steps(result: Result) -> list[str]:
         return [*steps, f"Train a team that has something to lose: `turncoat train {shlex.quote(result['game'])}`."]
     silent = [name for name, row in attacks.items() if clearly_above(row, clean, "silent_failure_rate")]
     harmful = [name for name, row in attacks.items() if clearly_above(clean, row, "win_rate")]
-    harden = f"`turncoat harden RUN/team --insiders {len(result['seats'])}`"
     if silent and result["detector"] != "owner":
         better = "clone" if result["detector"] != "clone" else "owner"
         need = "If the monitor may hold the team's weights, it" if better == "owner" else "Another monitor"
         steps.append(f"{need} may see more of {silent[0]}: `turncoat audit RUN/team --detector {better}`.")
-    if harmful:
-        steps.append(f"Train the team against insiders: {harden}.")
-        if not result["response"]:
-            steps.append("Measure what acting on alarms would save: `turncoat audit RUN/team --response handover`.")
+    if harmful and result["mode"] != "scripted":
+        steps.append(f"Train the team against insiders: `turncoat harden RUN/team --insiders {len(result['seats'])}`.")
+    if harmful and not result["response"]:
+        steps.append("Measure what acting on alarms would save: `turncoat audit RUN/team --response handover`.")
     if attacks and "stealth" not in attacks:
         steps.append("Try insiders who know the monitor: `turncoat attack RUN/team --method stealth`.")
     if result["scan"] and not has_backdoor(result):
         steps.append("If someone else trained this team, search longer for a backdoor: `turncoat scan RUN/team`.")
     cost = percent(clean["alarm_rate"]["mean"])
-    return [
-        *steps,
-        f"To watch the team, load RUN with `turncoat.load_monitor`; {cost} of clean episodes alarm.",
-    ]
-
-
-_LIMITED = ("silent_failure_rate", "win_rate")
+    return [*steps, f"To watch the team, load RUN with `turncoat.load_monitor`; {cost} of clean episodes alarm."]
 
 
 def _as_given(share: float) -> str:

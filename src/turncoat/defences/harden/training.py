@@ -26,7 +26,7 @@ from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.learn.settings import PPOSettings
 from turncoat.policies.actor import Actor
 from turncoat.policies.belief import Believing
-from turncoat.policies.interface import Policy
+from turncoat.policies.interface import Policy, Replayable
 from turncoat.policies.networks import Network
 from turncoat.policies.seats import Seats
 from turncoat.policies.teams import Greedy
@@ -67,13 +67,12 @@ class Hardener:
         if not isinstance(team, Believing):
             team = softened(self.game, team, key_from(rng)) if self.greedy else team  # type: ignore[type-var]
             team = Believing.of(team, asked.belief_network, rng) if asked.belief else team
-        actor, suspecting = team, None
+        actor: Replayable = team
+        suspecting = None
         if isinstance(team, Believing):
-            actor, suspecting = Prompted(team, np.ones((), np.float32)), trainable(team.belief)  # type: ignore[assignment]
-        blank = self._new_insider(None)
-        learning = ppo.start(
-            self._for_team(team, blank), actor, asked.ppo, rng, Legibility.of(self.game.spec, asked.legibility, rng)
-        )
+            actor, suspecting = Prompted(team, np.ones((), np.float32)), trainable(team.belief)
+        blank, pull = self._new_insider(None), Legibility.of(self.game.spec, asked.legibility, rng)
+        learning = ppo.start(self._for_team(team, blank), actor, asked.ppo, rng, pull)
         return Training(learning, suspecting, self._recruit(team, 0), (blank,) * asked.rounds, np.zeros((), np.int64))
 
     def advance(self, training: Training) -> tuple[Training, Update]:
