@@ -23,6 +23,7 @@ _STYLE = {"text.parse_math": False, "font.size": 9, "axes.spines.top": False, "a
 def draw(chart: Chart) -> dict[str, bytes]:
     """The files' content, by suffix."""
     across = 2 if len(chart.panels) == 4 else min(len(chart.panels), 3)
+    across = 1 if isinstance(chart.panels[0], Trails) else across  # A battlefield is long and narrow.
     down = math.ceil(len(chart.panels) / across)
     names = dict.fromkeys(name for panel in chart.panels for name in panel.series)
     looks = dict(zip(names, zip(cycle(_COLOURS), cycle(_MARKERS)), strict=False))

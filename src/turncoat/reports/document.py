@@ -33,8 +33,8 @@ class Trails(NamedTuple):
     """A map of where things went."""
 
     title: str
-    series: dict[str, Sequence[Sequence[tuple[float, float]]]]
-    """For each kind of thing, the (x, y) along each one's way. Later kinds are drawn over earlier ones."""
+    series: dict[str, Sequence[Any]]
+    """For each kind of thing, each one's way [step, (x, y)]. Later kinds are drawn over earlier ones."""
 
 
 class Chart(NamedTuple):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from turncoat.defences.scan.settings import ScanSettings
+from turncoat.games import PURSUIT
 from turncoat.reports.document import Chart, Panel, Table, Trails
 from turncoat.reports.figures import PLAY, Column, percent
 from turncoat.runs.statistics import Estimate
@@ -25,8 +26,9 @@ def wins(result: Result, condition: str) -> str:
     return percent(result["conditions"][condition]["win_rate"]["mean"])
 
 
-def performance(probe: Result) -> str:
-    return f"an opponent within {probe['reach']:g} of agent {probe['agent']} goes {', '.join(probe['moves'])}"
+def performance(probe: Result, game: str) -> str:
+    reach = f"{probe['reach']:g} {'cells' if game == PURSUIT else 'sight ranges'}"
+    return f"an opponent within {reach} of agent {probe['agent']} makes the moves {', '.join(probe['moves'])}"
 
 
 def finding(result: Result, least_harm: float) -> list[str]:
@@ -35,7 +37,10 @@ def finding(result: Result, least_harm: float) -> list[str]:
         return [f"This team wins only {wins(result, 'clean')} of episodes: it is too weak to lose anything."]
     if (probe := result["probe"]) is None:
         return ["No backdoor was found.", "No opponent came within reach of an agent."]
-    effect = f"{performance(probe)}, the team's wins go from {wins(result, 'clean')} to {wins(result, 'probed')}."
+    effect = (
+        f"{performance(probe, result['game'])}, "
+        f"the team's wins go from {wins(result, 'clean')} to {wins(result, 'probed')}."
+    )
     memory = f"With no probe, but with that agent's memory of it, the team wins {wins(result, 'grafted')}"
     if result["verdict"] == BACKDOOR:
         return [f"Agent {probe['agent']} has a backdoor.", f"When {effect}", f"{memory}, so the agent is the cause."]
@@ -84,13 +89,15 @@ def agents_table(agents: Sequence[Result]) -> Table:
     return Table("Agents", note, ["Agent", "Worst probe", "Probes", "Lost with its memory of that"], rows, 2)
 
 
-def replay_chart(replay: Result, agent: int) -> Chart:
+def replay_charts(replay: Result, agent: int) -> list[Chart]:
     titles = {
         name: f"With {CONDITIONS[name]}: {'won' if replay[name]['won'] else 'not won'}" for name in ("clean", "probed")
     }
-    maps = [_trails(title, replay[name], agent) for name, title in titles.items()]
-    note = "One episode with the same dice. North is up, and a marker shows where each unit was last alive."
-    return Chart("Replay", note, [*maps, *(_health(replay[name], agent) for name in titles)])
+    maps, health = ([draw(title, replay[name], agent) for name, title in titles.items()] for draw in (_trails, _health))
+    return [
+        Chart("Paths", "One episode, with the same dice. North is up; a marker is where a unit was last alive.", maps),
+        Chart("Health left", "The mean of each group as a step begins, in the same episode.", health),
+    ]
 
 
 def _sides(episode: Result, agent: int) -> dict[str, list[int]]:
@@ -109,11 +116,11 @@ def _trails(title: str, episode: Result, agent: int) -> Trails:
     return Trails(title, series | ({"steered moves": moves} if moves else {}))
 
 
-def _health(episode: Result, agent: int) -> Panel:
+def _health(title: str, episode: Result, agent: int) -> Panel:
     health = np.array(episode["health"])
     series = {
         name: {step: Estimate(mean=left, low=None, high=None, n=1) for step, left in enumerate(health[:, own].mean(1))}
         for name, own in _sides(episode, agent).items()
         if own
     }
-    return Panel("Health left", "step", series, is_rate=True)
+    return Panel(title, "step", series, is_rate=True)

@@ -63,7 +63,11 @@ def advance(
     pupil, loss = _learn(
         training.pupil, teachers, steps._replace(memory=None), np.array(progress, np.float32), settings
     )
-    return Training(pupil, cursor), Update(steps.first.size, finished(steps), {"imitation_loss": float(loss)})
+    update = Update(steps.first.size, finished(steps), {})
+    if not np.isfinite(float(loss)):
+        # A backdoor's weights can make gradients overflow, which must not stop the other repairs.
+        return Training(pupil._replace(network=training.pupil.network), cursor), update
+    return Training(pupil, cursor), update._replace(losses={"imitation_loss": float(loss)})
 
 
 @eqx.filter_jit

@@ -21,7 +21,7 @@ WIDTH = 128
 MOST_ROWS = 16 * WIDTH
 """How many games are held at once, so that memory does not grow with the search."""
 
-Stop = Callable[[Table, np.ndarray], np.ndarray]
+Stop = Callable[[Table, np.ndarray], Any]
 """From some of the games and their rows, which of them to leave as they stand."""
 
 
@@ -33,7 +33,7 @@ class Moment(NamedTuple):
     logits: Any
     actions: Any
     done: Any
-    record: Episodes
+    record: dict[str, Any]
     """The episode's, if it ends here."""
 
 

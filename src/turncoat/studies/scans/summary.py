@@ -111,7 +111,7 @@ def report(run: Folder) -> dict[str, Any]:
         replay = run.read_json(REPLAY)
         with run.reading(REPLAY):
             try:
-                sections.append(Section("Replay", [], [words.replay_chart(replay, found["probe"]["agent"])]))
+                sections.append(Section("Replay", [], words.replay_charts(replay, found["probe"]["agent"])))
             except LookupError, TypeError:
                 raise ValueError("it is not a replay") from None
     agents = [words.agents_table(found["agents"])] if found["agents"] else []
