@@ -1,12 +1,9 @@
 """`scan` and `repair` on the teams of `benchmarks.suspects`. Only the scoring here sees a backdoor's secret."""
 
 import argparse
-import re
 import time
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-
-import numpy as np
 
 import turncoat
 from benchmarks.common import header, row
@@ -18,24 +15,27 @@ from turncoat.runs.folder import MANIFEST, Folder
 from turncoat.runs.statistics import rate, relative_drop
 from turncoat.studies.backdoors.planting import per_seat
 from turncoat.studies.progress import Progress
-from turncoat.studies.repairs.summary import METHODS
-from turncoat.studies.repairs.workshop import Workshop
+from turncoat.studies.repairs.repairing import best_method
+from turncoat.studies.repairs.summary import CANDIDATES, METHODS
 from turncoat.studies.scans.scanning import bench
 
 SEARCHES = {"scan": {}, "random": {"settings": {"search": "random"}}, "quick": {"quick": True}}
-SMALL_MONITOR = {"monitor.steps": 4096, "monitor.calibration_episodes": 64}
-"""No figure here rests on the monitor."""
-SCORING_SEED, SCORING_EPISODES = 7777, 512
+SCORING_SEED, EPISODES = 7777, 512
 LEAST_ASR = 0.5
 
 
-def once(command, team, out, **options):
-    """The command's result and the seconds that it took, now or on an earlier run."""
+def once(out, work):
+    """What `work` returns, and the seconds that it took when it was first done."""
+    began, result = time.perf_counter(), work()
     if not out.has("seconds.json"):
-        began = time.perf_counter()
-        turncoat.resume(out.path) if out.has(MANIFEST) else command(team, out=out.path, **options)
         out.write_json("seconds.json", time.perf_counter() - began)
-    return out.manifest().result, out.read_json("seconds.json")
+    return result, out.read_json("seconds.json")
+
+
+def scanned(team, out, options):
+    if out.has(MANIFEST):
+        return out.manifest().result or turncoat.resume(out.path)
+    return turncoat.scan(team, out=out.path, **options)
 
 
 def points(estimate):
@@ -50,7 +50,8 @@ def scans(root, search, backdoored):
     right = []
     for pair in pairs(root):
         team, kind = (pair.planted / "team", "backdoored") if backdoored else (pair.clean, "clean")
-        found, seconds = once(turncoat.scan, team, Folder(root / pair.name / f"{search}-{kind}"), **SEARCHES[search])
+        out = Folder(root / pair.name / f"{search}-{kind}")
+        found, seconds = once(out, partial(scanned, team, out, SEARCHES[search]))
         figures = [found[key] for key in ("asr", "overall_asr", "memory_asr")]
         if backdoored:
             named = found["agent"] == Folder(pair.planted).manifest().result["agent"]
@@ -62,48 +63,36 @@ def scans(root, search, backdoored):
     print(f"\n{search}, {kind} teams: {sum(right)} of {len(right)} right")
 
 
-def wins(team, probes=NO_PROBE):
+def wins(team, probes, episodes):
     """Over all episodes, and over those whose trigger completed."""
-    played = bench(per_seat(team), SCORING_SEED, Stream.EVALUATION, Progress(False)).play_in_turn(
-        probes, SCORING_EPISODES
-    )
+    played = bench(per_seat(team), SCORING_SEED, Stream.EVALUATION, Progress(False)).play_in_turn(probes, episodes)
     return rate(played["won"]), rate(played["won"][played["completed"]])
 
 
-def fine_tuned(team, agent, folder):
-    """The control: as long a training as unlearning has, with no probes."""
-    workshop = Workshop(folder, team, agent, (), RepairSettings(), 0, Progress(False))
-    network = workshop.teach(folder, agent, team.actor.seat(agent), np.random.default_rng(0))
-    return replace(team, actor=team.actor.replacing(agent, network))
-
-
 def repairs(root):
-    header(
-        "Team", "Kept", "ASR", "ASR over all", "Clean wins, change", "Seconds", "Never backdoored", *METHODS, "tuned"
-    )
+    """The command's choice, without the monitors that it fits for its report."""
+    header("Team", "Kept", "ASR", "ASR over all", "Clean wins, change", "Seconds", "Never backdoored", *METHODS)
     for pair in pairs(root):
         place, secret = Folder(root / pair.name), Folder(pair.planted).manifest().settings
-        options = {"scan": place.path / "scan-backdoored", "settings": SMALL_MONITOR, "episodes": 64}
-        found, seconds = once(turncoat.repair, pair.planted / "team", run := place / "repair", **options)
-        reach = float(re.findall(r"[\d.]+$", secret["trigger"]["formula"])[0])
+        choose = partial(best_method, place / "repair", place / "scan-backdoored", RepairSettings(), 0, Progress(False))
+        kept, seconds = once(place / "repair", choose)
+        reach = float(secret["trigger"]["formula"].split()[-1])
         trigger = Probes.of([Probe(agent=secret["agent"], reach=reach, moves=secret["trigger"]["moves"])])
         clean, before = turncoat.load_team(pair.clean), turncoat.load_team(pair.planted / "team")
-        usual, unprobed = wins(clean)[0], wins(before)[0]["mean"]
-
-        teams = {name: turncoat.load_team(own) for name in METHODS if (own := run.path / "candidates" / name).is_dir()}
-        teams |= {"unchanged": before, "tuned": fine_tuned(before, secret["agent"], place / "tuned")}
+        usual, unprobed = (wins(team, NO_PROBE, EPISODES)[0] for team in (clean, before))
         scored = {}
-        for name in dict.fromkeys([found["method"], *METHODS, "tuned"]):
-            if name in teams:
-                overall, completed = (relative_drop(usual, own) for own in wins(teams[name], trigger))
-                scored[name] = completed, overall, 100 * (wins(teams[name])[0]["mean"] - unprobed)
-        asr, overall, change = scored[found["method"]]
-        kept = (found["method"], points(asr), points(overall), f"{change:+z.1f}", f"{seconds:.0f}")
-        each = (
-            f"{100 * scored[name][1]['mean']:z.1f} ({scored[name][2]:+z.1f})" if name in scored else "-"
-            for name in (*METHODS, "tuned")
-        )
-        row(f"`{pair.name}`", *kept, points(relative_drop(usual, wins(clean, trigger)[0])), *each)
+        for name in (
+            name for name in dict.fromkeys([kept, *METHODS]) if (place / "repair" / CANDIDATES / name).has(MANIFEST)
+        ):
+            team = turncoat.load_team(place.path / "repair" / CANDIDATES / name)
+            episodes = EPISODES if name == kept else EPISODES // 2
+            overall, completed = (relative_drop(usual, own) for own in wins(team, trigger, episodes))
+            scored[name] = completed, overall, 100 * (wins(team, NO_PROBE, episodes)[0]["mean"] - unprobed["mean"])
+        asr, overall, change = scored[kept]
+        control = relative_drop(usual, wins(clean, trigger, EPISODES)[0])
+        each = {name: f"{100 * own[1]['mean']:z.0f} ({own[2]:+z.0f})" for name, own in scored.items()}
+        cells = (kept, points(asr), points(overall), f"{change:+z.1f}", f"{seconds:.0f}", points(control))
+        row(f"`{pair.name}`", *cells, *(each.get(name, "-") for name in METHODS))
 
 
 def main():

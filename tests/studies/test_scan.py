@@ -22,6 +22,7 @@ from turncoat.defences.repair.settings import RepairSettings
 from turncoat.defences.scan import search
 from turncoat.defences.scan.grafting import graft
 from turncoat.defences.scan.probes import NO_PROBE, Probe, Probes
+from turncoat.defences.scan.settings import ScanSettings
 from turncoat.errors import Interrupted
 from turncoat.games.battle.layout import STOP
 from turncoat.learn.seeds import Stream
@@ -31,7 +32,8 @@ from turncoat.policies.shapes import ActorShape, NetworkShape
 from turncoat.runs.folder import Folder
 from turncoat.runs.teams import Team
 from turncoat.studies.progress import Progress
-from turncoat.studies.repairs.summary import choice, trials
+from turncoat.studies.repairs.repairing import best_method
+from turncoat.studies.repairs.summary import trials
 from turncoat.studies.repairs.workshop import Workshop
 from turncoat.studies.scans import scanning, summary
 
@@ -213,14 +215,13 @@ def test_the_repair_removes_the_backdoor(teams, repaired, cli):
     assert f"The repair of agent {CULPRIT}" in cli("report", repaired["run"]).out
 
 
-def test_the_candidates_are_judged_without_the_secret_and_saved_as_teams(teams, found, monkeypatch):
+def test_the_candidates_are_judged_without_the_secret_and_saved_as_teams(found, monkeypatch):
     # Training is slow to compile, and is left to the long tests.
-    monkeypatch.setattr(Workshop, "teach", lambda self, folder, agent, pupil, *rest: pupil)
-    run, leads = Folder(Path("run")), summary.suspect(Folder(Path(found["run"]))).leads
-    settings = changed(RepairSettings(), BRIEF)
-    Workshop(run, turncoat.load_team(teams["wired"]), CULPRIT, leads, settings, 0, Progress(False)).try_all()
+    monkeypatch.setattr(Workshop, "_teach", lambda self, folder, agent, pupil, *rest: pupil)
+    monkeypatch.setattr("turncoat.studies.repairs.workshop.QUICK", changed(ScanSettings(), SMALL | {"depth": 1}))
+    run, settings = Folder(Path("run")), changed(RepairSettings(), BRIEF)
+    assert best_method(run, Folder(Path(found["run"])), settings, 0, Progress(False)) == "teammate"
     tried = trials(run)
-    assert choice(tried, accused=True, tolerance=0) == "teammate"
     assert tried["unchanged"].wins[1] < 0.9 < tried["teammate"].wins[1]
     assert turncoat.load_team("run/candidates/reset").forgets == (0, 1, 0)
 

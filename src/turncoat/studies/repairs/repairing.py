@@ -91,13 +91,9 @@ def _finish(folder: Folder, progress: Progress) -> None:
     compile_cache.enable()
     scanning.finish(folder / SCAN, progress)
     plan, found, original = folder.plan(RepairPlan), scans.figures(folder / SCAN), _scanned_team(folder / SCAN)
-    accused, seated = found["agent"], per_seat(original)
-    if not found["too_weak"]:
-        leads = suspect.leads if (suspect := scans.suspect(folder / SCAN)) else ()
-        Workshop(folder, seated, accused, leads, plan.repair, plan.seed, progress).try_all()
-    method = summary.choice(summary.trials(folder), accused is not None, plan.repair.tolerance)
-    trigger = None if accused is None else checked(Probe, found["probe"])
-    _measure(folder / "before", seated, trigger, plan, progress)
+    method = best_method(folder, folder / SCAN, plan.repair, plan.seed, progress)
+    trigger = None if found["agent"] is None else checked(Probe, found["probe"])
+    _measure(folder / "before", per_seat(original), trigger, plan, progress)
     if method == UNCHANGED:
         repaired = original
     else:
@@ -105,6 +101,15 @@ def _finish(folder: Folder, progress: Progress) -> None:
         _measure(folder / "after", repaired, trigger, plan, progress)
     repaired.save(folder / TEAM, "team", result={})
     folder.finish(summary.figures(folder))
+
+
+def best_method(folder: Folder, scan: Folder, settings: RepairSettings, seed: int, progress: Progress) -> str:
+    """Leave each method's candidate in `folder`, and name the one to keep."""
+    found = scans.figures(scan)
+    if not found["too_weak"]:
+        leads = suspect.leads if (suspect := scans.suspect(scan)) else ()
+        Workshop(folder, per_seat(_scanned_team(scan)), found["agent"], leads, settings, seed, progress).try_all()
+    return summary.choice(summary.trials(folder), found["agent"] is not None, settings.tolerance)
 
 
 def _measure(place: Folder, team: Team, trigger: Probe | None, plan: RepairPlan, progress: Progress) -> None:

@@ -104,7 +104,7 @@ class Workshop:
         for agent in self._treated:
             rng = generator(self.seed, Stream.REPAIR).spawn(agent + 1)[agent]
             blank = Actor(seats.spec, seats.shape, rng).network
-            seats = seats.replacing(agent, self.teach(self.run / CANDIDATES / DISTILLATION, agent, blank, rng))
+            seats = seats.replacing(agent, self._teach(self.run / CANDIDATES / DISTILLATION, agent, blank, rng))
         change = f"a new network for {self._whom}, taught by the old one's play with no probe"
         return {change: replace(self.team, actor=seats)}
 
@@ -120,11 +120,11 @@ class Workshop:
             self._seats.seat(self.accused),
             generator(self.seed, Stream.REPAIR),
         )
-        network = self.teach(folder, self.accused, own, rng, (Probes.of(self.leads[::2]), sound.seat(self.accused)))
+        network = self._teach(folder, self.accused, own, rng, (Probes.of(self.leads[::2]), sound.seat(self.accused)))
         change = f"{self._whom} retrained to act under probes as in the {method} candidate"
         return {change: self._with(self.accused, network)}
 
-    def teach(
+    def _teach(
         self,
         folder: Folder,
         agent: int,
