@@ -52,7 +52,7 @@ def finding(result: Mapping[str, Any]) -> list[str]:
         _silence(quietest, clean, attacks[quietest]),
         false_alarms,
         *_response(result, worst),
-        *(["A quick scan found no backdoor."] if scan and not backdoored else []),
+        *([f"From a quick scan: {scan['finding'][0]}"] if scan and not backdoored else []),
     ]
 
 

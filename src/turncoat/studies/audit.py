@@ -184,9 +184,9 @@ def _run_stages(folder: Folder, progress: Progress) -> None:
         seats, chosen = pool.submit(choose_seats), pool.submit(stages.monitor, folder / "monitor")
         attackers = {name: pool.submit(train, name) for name in _costliest_first(learners.values())}
         tracker = pool.submit(lambda: stages.tracker(folder / "monitor", chosen.result()) if plan.methods else None)
-        scan = pool.submit(lambda: plan.scan and scanning.quick_scan(folder / SCAN, stages.team, plan.seed, progress))
+        scan = [pool.submit(scanning.quick_scan, folder / SCAN, stages.team, plan.seed, progress)] if plan.scan else []
         scores = [pool.submit(score, name) for name in (CLEAN, *plan.methods)]
-        jobs: list[Future[Any]] = [seats, chosen, tracker, scan, *attackers.values(), *scores]
+        jobs: list[Future[Any]] = [seats, chosen, tracker, *scan, *attackers.values(), *scores]
         try:
             for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
                 job.result()

@@ -51,7 +51,7 @@ def report(run: Folder) -> dict[str, Any]:
     options = " and ".join(["EIR-MAPPO's belief"] * asked.belief + ["WALL's attack"] * asked.wolfpack)
     method = [
         f"The team trained for {asked.steps:,} steps against {judge.insiders} insiders in random seats"
-        f"{f', with {options}' * bool(options)}. Each of {asked.rounds} rounds added an insider that had learned against it.",
+        f"{f', with {options}' * bool(options)}. Each of {asked.rounds} rounds added an insider.",
         f"Each attack was then trained afresh, from seats {', '.join(map(str, found['seats']))}, against each team and "
         f"that team's own {found['detector']} monitor, with seed {judge.seed}. The intervals cover the luck of the "
         "episodes, not that of training.",
