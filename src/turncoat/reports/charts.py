@@ -45,15 +45,15 @@ def draw(chart: Chart) -> dict[str, bytes]:
 
 def _trace(axes: Axes, trails: Trails, looks: dict[str, tuple[str, str]]) -> dict[str, Line2D]:
     """A marker ends each way. All maps of a figure have the same frame."""
+    first = axes.figure.axes[0]
+    if axes is not first:
+        axes.sharex(first)
+        axes.sharey(first)
     handles = {}
     for name, ways in trails.series.items():
         colour, marker = looks[name]
         for way in ways:
             (handles[name],) = axes.plot(*np.transpose(way), color=colour, marker=marker, markersize=4, markevery=[-1])
-    first = axes.figure.axes[0]
-    if axes is not first:
-        axes.sharex(first)
-        axes.sharey(first)
     axes.set(title=trails.title, xticks=[], yticks=[], aspect="equal")
     axes.spines[:].set(visible=True, color="#d7dce3")
     return handles
