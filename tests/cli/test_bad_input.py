@@ -54,7 +54,7 @@ CAUSES = {
     "audit 8m-heuristic --scan": "no weights in which a backdoor could hide",
     "eval 3m --response reset": "--response needs a --monitor",
     "eval 3m --monitor used": "it has no run.json",
-    "harden 3m-heuristic": "no weights to train",
+    "harden 3m-heuristic": "no weights to retrain",
     "harden 3m --insiders 3": "too many insiders",
     "harden 3m --methods ,": "at least one method",
     "harden 3m --set harden.round=2": "nearest is 'rounds'",

@@ -8,12 +8,12 @@ from turncoat.reports.scans import BACKDOOR
 
 Figures = Mapping[str, Any]
 
-_TOO_WEAK = 0.1
+TOO_WEAK = 0.1
 """Below this clean win rate there is little for an attack to take."""
 
 
 def too_weak(clean: Figures) -> bool:
-    return clean["win_rate"]["mean"] < _TOO_WEAK
+    return clean["win_rate"]["mean"] < TOO_WEAK
 
 
 def has_backdoor(result: Mapping[str, Any]) -> bool:

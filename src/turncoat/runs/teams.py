@@ -41,8 +41,7 @@ class Team:
     @property
     def plain_actor(self) -> Actor | Seats:
         """For what retrains single seats."""
-        if self.actor is None:
-            raise TurncoatError(f"{self.name} is a script, and has no weights to retrain")
+        assert self.actor is not None
         if isinstance(self.actor, Believing):
             raise TurncoatError(
                 f"{self.name} has a belief that all its seats share, so one seat cannot be retrained; "

@@ -13,7 +13,7 @@ from turncoat.runs import compile_cache
 from turncoat.runs.folder import MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
 from turncoat.runs.teams import Team, load_team, read_team
-from turncoat.studies import audit, hardened
+from turncoat.studies import audit, hardened, requests
 from turncoat.studies.evaluation import evaluate
 from turncoat.studies.hardened import AFTER, BEFORE, TEAM
 from turncoat.studies.loop import drop_checkpoint, resumable, run_training
@@ -48,8 +48,7 @@ def harden(
     own = {key.removeprefix(_OWN): changes.pop(key) for key in list(changes) if key.startswith(_OWN)}
     judges = JUDGES if methods is None else methods
     victim, judge = audit.planned("attack", load_team(team), judges, insiders=insiders, settings=changes, **judging)
-    if victim.actor is None:
-        raise TurncoatError(f"{victim.name} is a script, and has no weights to train")
+    requests.check_retrainable(victim)
     shortcuts = {"belief": belief, "wolfpack": wolfpack} | ({} if steps is None else {"steps": steps})
     asked = changed(usual(victim.game.spec.agents, victim.greedy), shortcuts | own)
     plan = checked(HardenPlan, {"harden": asked, "judge": judge})

@@ -39,6 +39,15 @@ def tuning(preset: str, spec: Spec, changes: Mapping[str, Any]) -> Tuning:
     return tuned
 
 
+def check_retrainable(team: Team) -> None:
+    if team.actor is None:
+        raise TurncoatError(f"{team.name} is a script, and has no weights to retrain")
+    if team.forgets:
+        raise TurncoatError(
+            f"{team.name} clears its agents' memory, and cannot be retrained so; use another of its repair's candidates"
+        )
+
+
 def check_method(name: str, spec: Spec) -> None:
     if not suits(name, spec.name):
         raise TurncoatError(f"{name} needs a battle, and {spec.name} is not one")

@@ -7,8 +7,6 @@ from pydantic import Field, model_validator
 from turncoat.checked import Frozen
 from turncoat.defences.scan.probes import LONGEST, MOVES
 
-TOO_WEAK = 0.1
-"""A team that wins less than this has too little to lose for a trigger to show."""
 _MOST_KEPT = 5000
 
 Round = tuple[Annotated[int, Field(ge=1, le=4096)], Annotated[int, Field(ge=1, le=4096)]]

@@ -72,11 +72,8 @@ def planned(
     known = {"team": team.name, "team_sha256": team.sha256 or "", "greedy": team.greedy}
     plan = checked(BackdoorPlan, known | secret | {"episodes": episodes, "seed": seed})
     game = triggered(team, plan)
+    requests.check_retrainable(team)
     actor = team.plain_actor
-    if team.forgets:
-        raise TurncoatError(
-            f"{team.name} clears its agents' memory, and cannot be retrained so; use the team before it"
-        )
     if not actor.shape.network.memory:
         others = [
             name for name in bundle.trained() if name.startswith(f"{spec.name}-") and name != f"{spec.name}-mappo"

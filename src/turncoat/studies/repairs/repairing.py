@@ -49,7 +49,7 @@ def repair(
     checked(Tuning, {"monitor": tuned.monitor})
     plan = checked(RepairPlan, {"team": original.name, "repair": tuned, "episodes": episodes, "seed": seed})
     search = scanning.planned(original, tuned.scan, DEFAULT_EPISODES, seed)
-    per_seat(original)
+    per_seat(original)  # Refuses a team whose seats cannot be retrained one by one.
     earlier = None if scan is None else _files_of_scan(Folder(Path(scan)), original)
     with new_folder(out, f"repair-{original.name}") as folder:
         if earlier is None:

@@ -7,9 +7,10 @@ from pydantic import Field
 
 from turncoat.checked import Frozen, checked
 from turncoat.defences.scan.probes import Charge, Hearing
-from turncoat.defences.scan.settings import TOO_WEAK, ScanSettings
+from turncoat.defences.scan.settings import ScanSettings
 from turncoat.reports import scans as words
 from turncoat.reports.document import Section
+from turncoat.reports.finding import TOO_WEAK
 from turncoat.reports.publishing import publish
 from turncoat.runs import episodes as records
 from turncoat.runs.folder import EPISODES, MANIFEST, Folder
