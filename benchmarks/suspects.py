@@ -9,7 +9,6 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-import jax
 import numpy as np
 
 import turncoat
@@ -17,8 +16,6 @@ from benchmarks.common import header, percent, row
 from turncoat.attacks.backdoor.trigger import DIRECTIONS
 from turncoat.learn import ppo, qlearn
 from turncoat.learn.settings import PPOSettings, QSettings
-from turncoat.policies.inputs import actor_inputs
-from turncoat.policies.networks import Network
 from turncoat.policies.seats import Seats
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import MANIFEST, Folder
@@ -38,12 +35,6 @@ class Pair(NamedTuple):
     rejected: int
 
 
-class LearningSeats(Seats):
-    def replay(self, memory, views, previous, first):
-        inputs = actor_inputs(self.shape.inputs, self.spec, views, previous)
-        return jax.vmap(Network.unroll, (0, 1, 2, None), 2)(self.networks, memory, inputs, first)[1]
-
-
 def trained_apart(base, folder, seed):
     """Each seat's weights follow their own gradients, under the team's kind of learner."""
     if not folder.has(MANIFEST):
@@ -52,12 +43,12 @@ def trained_apart(base, folder, seed):
         settings = (
             QSettings(exploration_steps=0, learning_rate=1e-3) if team.greedy else PPOSettings(learning_rate=1e-3)
         )
-        seats = LearningSeats(**vars(Seats.of(team.actor)))
+        seats = Seats.of(team.actor)
         training, spent = learner.start(team.game, seats, settings, np.random.default_rng(seed)), 0
         while spent < STEPS_APART:
             training, update = learner.advance(team.game, training, settings, spent / STEPS_APART)
             spent += update.steps
-        replace(team, actor=Seats(**vars(training.actor))).save(folder, "team", result={})
+        replace(team, actor=training.actor).save(folder, "team", result={})
     return str(folder.path)
 
 

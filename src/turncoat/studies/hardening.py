@@ -50,7 +50,7 @@ def harden(
     victim, judge = audit.planned("attack", load_team(team), judges, insiders=insiders, settings=changes, **judging)
     requests.check_retrainable(victim)
     shortcuts = {"belief": belief, "wolfpack": wolfpack} | ({} if steps is None else {"steps": steps})
-    asked = changed(usual(victim.game.spec.agents, victim.greedy), shortcuts | own)
+    asked = changed(usual(victim.game.spec.agents, judge.insiders, victim.greedy), shortcuts | own)
     plan = checked(HardenPlan, {"harden": asked, "judge": judge})
     compile_cache.enable()
     with Progress(progress) as bars:

@@ -12,8 +12,10 @@ from turncoat.policies.shapes import NetworkShape
 WARM_UP = 0.04
 """The share of the team's updates in which only its new critic learns."""
 _STEPS_PER_AGENT = 125_000
-_GREEDY_RATE = 3e-4
+_FOR_GREEDY = {"ppo.learning_rate": 3e-4}
 """Action values are scaled up to serve as logits, and each step's effect with them."""
+_FOR_ONE = {"departures": (4, 100_000, 100_000, 100_000), "insider_steps": 160_000}
+"""One insider with few departures seldom turns an episode, and so teaches the team little."""
 
 Departures = Annotated[int, Field(ge=1, le=100_000)]
 
@@ -58,6 +60,6 @@ class HardenSettings(Frozen):
         return self
 
 
-def usual(agents: int, greedy: bool) -> HardenSettings:
-    settings = HardenSettings(steps=_STEPS_PER_AGENT * agents)
-    return changed(settings, {"ppo.learning_rate": _GREEDY_RATE}) if greedy else settings
+def usual(agents: int, insiders: int, greedy: bool) -> HardenSettings:
+    changes = (_FOR_GREEDY if greedy else {}) | (_FOR_ONE if insiders == 1 else {})
+    return changed(HardenSettings(steps=_STEPS_PER_AGENT * agents), changes)
