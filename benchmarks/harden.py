@@ -54,7 +54,9 @@ def idled(cell, seats):
     """Hardening's own training and budget, with `seats` idle in every episode and no other insider."""
     place, team = cell.folder / f"idled-{len(seats)}", idling(cell.team, seats)
     if not place.has(MANIFEST):
-        settings = changed(usual(team.game.spec.agents, 1, team.greedy), VARIANTS["no insider in any episode"])
+        settings = changed(
+            usual(team.game.spec.agents, len(cell.seats), team.greedy), VARIANTS["no insider in any episode"]
+        )
         hardener = Hardener(team.game, team.greedy, 1, settings, cell.seed)
         start = hardener.start(team.actor)
         trained, _ = run_training(place, start, lambda state, _: hardener.advance(state), hardener.steps, QUIET, "")

@@ -14,8 +14,8 @@ WARM_UP = 0.04
 _STEPS_PER_AGENT = 125_000
 _FOR_GREEDY = {"ppo.learning_rate": 3e-4}
 """Action values are scaled up to serve as logits, and each step's effect with them."""
-_FOR_ONE = {"departures": (4, 100_000, 100_000, 100_000), "insider_steps": 160_000}
-"""One insider with few departures seldom turns an episode, and so teaches the team little."""
+_FOR_ONE = {"departures": (4, 100_000, 100_000, 100_000), "legibility": 0, "ppo.entropy": 0.02}
+"""A team can often win without one member, but must explore to find out how, and the pull would stop that."""
 
 Departures = Annotated[int, Field(ge=1, le=100_000)]
 
