@@ -5,7 +5,7 @@ import tempfile
 
 from benchmarks.common import header, row, timed, timed_command
 
-MONITOR = ("monitor", "8m", "--set", "monitor.steps=2048")
+MONITOR = ("monitor", "8m", "--detector", "tracker", "--set", "monitor.steps=2048")
 SIZES = [
     (("eval", "8m", "--episodes"), 1000),
     (("train", "3m", "--steps"), 200_000),

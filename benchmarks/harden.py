@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import turncoat
-from benchmarks.common import header, row
+from benchmarks.common import header, percent, row
 from benchmarks.defended import QUIET, Cell, arguments, spread
 from turncoat.attacks.insiders.methods import CLEAN
 from turncoat.checked import changed
@@ -65,7 +65,7 @@ def idled(cell, seats):
 
 
 def wins_without(team, seats):
-    return evaluate(idling(team, seats), EvalPlan(seed=0, episodes=1000), QUIET)["win_rate"]["mean"]
+    return evaluate(idling(team, seats), EvalPlan(seed=0, episodes=1000), QUIET)["win_rate"]
 
 
 def compare(label, cells, method):
@@ -92,24 +92,16 @@ def spare(args):
         compare([label], [hardened(cells[0], **changes)], "gleave")
 
 
-def control(args):
-    """The same training with no insider, for the first team and seed."""
-    header("Team", "Clean wins", "False alarms", "Wins under `stealth`", "Silent failures")
-    cell = Cell.of(args.teams[0], args.seeds[0], args.out)
-    compare([f"`{args.teams[0]}`"], [hardened(cell, **VARIANTS["no insider in any episode"])], "stealth")
-
-
 def ceiling(args):
-    """What is left of an even fight for the first team and seed: it trains with seats idle, and plays so."""
-    header("Team", "Idle seats", "Wins before", "After `harden`", "After training with them idle")
-    for seats in ((0,), (0, 1)):
-        cell = Cell.of(args.teams[0], args.seeds[0], args.out)
-        sides = cell, hardened(cell), idled(cell, seats)
-        row(f"`{args.teams[0]}`", len(seats), *(f"{wins_without(side.team, seats):.1%}" for side in sides))
+    """What is left of an even fight with seat 0 idle, for the first team and seed."""
+    header("Team", "Wins before", "After `harden`", "After training with that seat idle")
+    cell = Cell.of(args.teams[0], args.seeds[0], args.out)
+    sides = cell, hardened(cell), idled(cell, (0,))
+    row(f"`{args.teams[0]}`", *(percent(wins_without(side.team, (0,))) for side in sides))
 
 
 def main():
-    parts = {part.__name__: part for part in (stealth, spare, control, ceiling)}
+    parts = {part.__name__: part for part in (stealth, spare, ceiling)}
     args = arguments(__doc__, parts)
     for part in args.parts:
         parts[part](args)

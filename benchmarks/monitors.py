@@ -1,11 +1,11 @@
-"""Each monitor against two insiders: CAMA's attacks, the other published ones, and `stealth` trained on it."""
+"""Each monitor against two insiders: CAMA's attacks, and `stealth` trained on it."""
 
 from benchmarks.common import header, row
 from benchmarks.defended import Cell, arguments, spread
 from turncoat.attacks.insiders.methods import CLEAN
 from turncoat.defences.monitor.settings import BEST, DETECTORS, TRACKER
 
-CAMA, OTHERS = ("cma", "dma", "sma"), ("gleave", "wu", "guo", "imap", "ami")
+CAMA = ("cma", "dma", "sma")
 
 
 def cama(teams):
@@ -33,16 +33,6 @@ def stealth(teams):
             row(f"`{name}`", f"`{detector}`", *found, spread(clean, "silent_failure_rate"))
 
 
-def published(teams):
-    """The five baselines take the first seed only."""
-    header("Team", *(f"`{method}`" for method in (*CAMA, *OTHERS)))
-    for name, cells in teams.items():
-        found = {
-            m: [cell.figures(m, TRACKER) for cell in (cells if m in CAMA else cells[:1])] for m in (*CAMA, *OTHERS)
-        }
-        row(f"`{name}`", *(spread(rows, "silent_failure_rate") for rows in found.values()))
-
-
 def response(teams):
     header("Team", "Play", "Wins", "With a handover", "Saved", "Spoiled")
     for name, cells in teams.items():
@@ -52,16 +42,8 @@ def response(teams):
             row(f"`{name}`", f"`{method}`", *(spread(rows, key) for key in keys))
 
 
-def others(teams):
-    """`stealth` against the remaining monitors, with the first seed only."""
-    header("Team", "`cusum`", "`owner`")
-    for name, cells in teams.items():
-        found = ([cells[0].figures("stealth", detector)] for detector in ("cusum", "owner"))
-        row(f"`{name}`", *(spread(rows, "silent_failure_rate") for rows in found))
-
-
 def main():
-    parts = {part.__name__: part for part in (stealth, cama, response, published, others)}
+    parts = {part.__name__: part for part in (stealth, cama, response)}
     args = arguments(__doc__, parts)
     teams = {name: [Cell.of(name, seed, args.out) for seed in args.seeds] for name in args.teams}
     for part in args.parts:
