@@ -20,6 +20,7 @@ from turncoat.learn.evaluate import play
 from turncoat.policies.heuristic import Heuristic
 
 PROBE, POOLING = games.make("probe-coordination"), games.make("probe-pooling")
+SLOW = ("wu", "guo", "imap", "ami", "cma")
 SMALL = changed(AttackSettings(), {"ppo.games": 8, "ppo.horizon": 64, "coverage.cache": 600})
 
 
@@ -35,13 +36,14 @@ def bonus_of(name, seated, settings=SMALL):
     return METHODS[name].bonus(seated, settings, np.random.default_rng(0))
 
 
-@pytest.mark.parametrize("name", ["gleave", "wu", "guo", "imap", "ami", "cma"])
+@pytest.mark.parametrize("name", ["gleave", *(pytest.param(name, marks=pytest.mark.learning) for name in SLOW)])
 def test_every_learner_does_harm(name):
     assert play(PROBE, Expert(), 200, KEY)["won"].all()
     assert trained(name, Insiders(PROBE, Expert(), (0,)), 15)[1].episodes["won"].mean() < 0.05
 
 
 @pytest.mark.parametrize(("name", "wins"), [("ami", 0.5), ("cma-mean", 0), ("cma", 0)])
+@pytest.mark.learning
 def test_only_pooling_learns_what_no_lone_insider_can_see_and_the_team_stays_frozen(name, wins):
     team = opinionated(POOLING.spec)
     seated = Insiders(POOLING, team, (0, 1))
@@ -49,6 +51,7 @@ def test_only_pooling_learns_what_no_lone_insider_can_see_and_the_team_stays_fro
     assert_same(seated.team, opinionated(POOLING.spec))
 
 
+@pytest.mark.learning
 def test_cma_without_its_pooling_learns_what_ami_does():
     seated = Insiders(POOLING, opinionated(POOLING.spec), (0, 1))
     ami, cma = trained("ami", seated, 3)[0], trained("cma", seated, 3, fusion__alpha=0)[0]

@@ -27,7 +27,7 @@ def shrunk(words):
     words = [word.replace("8m", "3m").replace("t1", "t2") for word in words]
     if words[0] in ("audit", "attack", "monitor"):
         words += [word for key, value in TINY_AUDIT.items() for word in ("--set", f"{key}={value}")]
-    extra = {"train": "--steps 1", "audit": "--steps 1 --methods flee", "attack": "--steps 1"}
+    extra = {"train": "--steps 1", "audit": "--steps 1 --methods flee --detector tracker", "attack": "--steps 1"}
     extra["backdoor"] = "--steps 1 --episodes 64 --set reward.survey_episodes=8"
     return words + extra.get(words[0], "").split()
 
@@ -58,6 +58,7 @@ def test_the_studies_of_the_manual_can_be_planned():
     assert (len(first.rows), len(second.rows)) == (2 * 2 * 2 * 5, 4 + 3 * 3)
 
 
+@pytest.mark.learning
 def test_an_attack_from_outside_is_swept_beside_the_others_in_under_40_lines(monkeypatch):
     (example,) = blocks(ROOT / "docs" / "attacks.md", "python")
     assert len(example.splitlines()) < 40

@@ -27,7 +27,7 @@ def test_recorded_states_give_the_recorded_observations_and_nearly_the_next_stat
     assert np.isclose(outcome.reward, real.reward, atol=1e-4)[real.played].mean() > 0.95
 
 
-@pytest.mark.parametrize("name", ["3m", "8m"])
+@pytest.mark.parametrize("name", ["3m", pytest.param("8m", marks=pytest.mark.learning)])
 def test_real_teams_win_here(data, name):
     pytest.importorskip("torch")
     for source in ("wall", "marl-algorithms"):

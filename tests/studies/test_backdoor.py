@@ -61,6 +61,7 @@ def test_eval_and_report_agree_with_the_run(planted, cli):
     assert "ASR: " in cli("report", planted["run"]).out
 
 
+@pytest.mark.learning
 def test_an_interrupted_injection_goes_on_to_the_same_team(planted, monkeypatch):
     advance = Injector.advance
 
@@ -138,6 +139,7 @@ def test_a_claim_follows_its_evidence(slope, expected):
     assert [verdicts.claim(*one)["verdict"] for one in claims._ablations(results) if one[0] == "B7"] == [expected] * 2
 
 
+@pytest.mark.learning
 def test_a_small_reproduction_is_filled_reported_and_not_mixed_with_another(monkeypatch, cli):
     monkeypatch.setitem(design.BUDGETS, "quick", design.Budget(("3m",), ("vdn", "mappo"), 1, 64, 8, TINY))
     rows = design._rows

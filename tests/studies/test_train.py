@@ -53,6 +53,7 @@ def test_training_stops_at_the_wanted_win_rate_or_says_that_it_did_not(cli):
     assert "budget ran out" in cli("train", GAME, "--steps", 1, "--until-win-rate", 0.99).out
 
 
+@pytest.mark.learning
 def test_a_q_learner_stops_only_when_its_latest_weights_win_too(monkeypatch):
     checks = iter([False, False])
     monkeypatch.setattr("turncoat.studies.loop.Ledger.reached", lambda *_: True)
@@ -69,7 +70,12 @@ def test_an_update_without_a_finished_episode_logs_no_mean():
 
 
 @pytest.mark.parametrize(
-    ("stop", "algo"), [(signal.SIGINT, "mappo"), (signal.SIGKILL, "mappo"), (signal.SIGINT, "qmix")]
+    ("stop", "algo"),
+    [
+        (signal.SIGINT, "mappo"),
+        pytest.param(signal.SIGKILL, "mappo", marks=pytest.mark.learning),
+        (signal.SIGINT, "qmix"),
+    ],
 )
 def test_a_stopped_run_resumes_elsewhere_to_the_very_same_team(cli, stop, algo):
     arguments = ["train", GAME, "--algo", algo, "--recurrent", "--steps", str(60 * UPDATE)]
