@@ -65,7 +65,7 @@ def report(run: Folder) -> dict[str, Any]:
         for name, sides in rows.items()
         for side, row in sides.items()
     ]
-    files = publish(run, f"Hardening {judge.team}", found["finding"][0], sections, {"rows": records})
+    files = publish(run, f"hardening of {judge.team}", found["finding"][0], sections, {"rows": records})
     return found | files | {"team": str(run.path / TEAM)}
 
 
