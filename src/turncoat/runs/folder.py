@@ -53,6 +53,11 @@ class Folder:
         with self.reading(name) as path:
             return json.loads(path.read_bytes())
 
+    def read[Model: Frozen](self, name: str, model: type[Model]) -> Model:
+        values = self.read_json(name)
+        with self.reading(name):
+            return checked(model, values)
+
     def write_lines(self, name: str, rows: Iterable[dict[str, Any]]) -> None:
         self.write(name, json_lines(rows))
 
@@ -92,6 +97,9 @@ class Folder:
         settings = self.manifest().settings
         with self.reading(MANIFEST):
             return checked(model, settings)
+
+    def unfinished(self) -> TurncoatError:
+        return TurncoatError(f"{self.path} is unfinished; finish it with `turncoat resume {self.path}`")
 
     def finish(self, result: dict[str, Any]) -> None:
         self.write_manifest(self.manifest().model_copy(update={"result": result}))

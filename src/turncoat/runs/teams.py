@@ -115,7 +115,7 @@ def read_team(folder: Folder, name: str) -> Team:
         hint = f"; its team is in {folder.path / 'team'}" if (folder / "team").path.is_dir() else ""
         raise TurncoatError(f"{folder.path} is the folder of `turncoat {manifest.kind}`, not a team{hint}")
     if manifest.result is None:
-        raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
+        raise folder.unfinished()
     game, shape = manifest.only_game.make(), manifest.team.actor
     if shape is None:
         return Team(name, game, None, manifest.team.greedy)

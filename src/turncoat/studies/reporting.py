@@ -25,5 +25,5 @@ def report(run: PathLike) -> dict[str, Any]:
             f"{folder.path} is a {manifest.kind} folder; only audits, backdoors, defences and studies have reports"
         )
     if manifest.result is None:
-        raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
+        raise folder.unfinished()
     return _REPORTERS[manifest.kind].report(folder)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from turncoat.attacks.insiders.methods import CLEAN
-from turncoat.checked import checked
 from turncoat.defences.monitor.calibration import Thresholds
 from turncoat.defences.monitor.settings import TRACKER
 from turncoat.games.battle.maps import MAPS
@@ -25,9 +24,7 @@ def condition_folder(run: Folder, method: str) -> Folder:
 
 
 def read_thresholds(monitor: Folder) -> Thresholds:
-    values = monitor.read_json(THRESHOLDS)
-    with monitor.reading(THRESHOLDS):
-        return checked(Thresholds, values)
+    return monitor.read(THRESHOLDS, Thresholds)
 
 
 def seats(run: Folder, plan: AuditPlan) -> tuple[int, ...]:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import equinox as eqx
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 
 from turncoat.defences.monitor.models import Clone
@@ -75,8 +74,4 @@ class _Imitation(Policy):
 
 
 def _forgotten(memory: Memory, blank: Memory, agents: Array) -> Memory:
-    def forget(own: Array, new: Array) -> Array:
-        # What has no axis for the agents, such as a clock, belongs to none of them.
-        return jax.vmap(jnp.where)(agents, new, own) if np.ndim(own) else own
-
-    return jax.tree.map(forget, memory, blank)
+    return jax.tree.map(lambda own, new: jax.vmap(jnp.where)(agents, new, own), memory, blank)

@@ -153,7 +153,7 @@ def load_monitor(run: PathLike, team: PathLike | Team | None = None) -> SavedMon
     if (kind := folder.manifest().kind) not in KINDS:
         raise TurncoatError(f"{folder.path} is a {kind} folder, and holds no monitor; `turncoat monitor` makes one")
     if not (folder / "monitor").has(THRESHOLDS):
-        raise TurncoatError(f"{folder.path} is unfinished; finish it with `turncoat resume {folder.path}`")
+        raise folder.unfinished()
     compile_cache.enable()
     plan = folder.plan(AuditPlan)
     own = read_unchanged(folder / "team", plan.team, plan.team_sha256)

@@ -66,7 +66,7 @@ def _files_of_scan(scan: Folder, team: Team) -> dict[Path, bytes]:
     if manifest.kind != "scan":
         raise TurncoatError(f"{scan.path} is the folder of `turncoat {manifest.kind}`, not of a scan")
     if manifest.result is None:
-        raise TurncoatError(f"{scan.path} is unfinished; finish it with `turncoat resume {scan.path}`")
+        raise scan.unfinished()
     scanned = _scanned_team(scan)
     if scanned.sha256 != team.sha256 or scanned.manifest("team") != team.manifest("team"):
         raise TurncoatError(f"{scan.path} is a scan of another team, or of this one acting in another way")

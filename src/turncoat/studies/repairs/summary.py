@@ -50,7 +50,7 @@ class Trial(Frozen):
 
 def trials(run: Folder) -> dict[str, Trial]:
     folders = {name: run / CANDIDATES / name for name in (UNCHANGED, *METHODS)}
-    return {name: scans.read(folder, TRIAL, Trial) for name, folder in folders.items() if folder.has(TRIAL)}
+    return {name: folder.read(TRIAL, Trial) for name, folder in folders.items() if folder.has(TRIAL)}
 
 
 def choice(tried: dict[str, Trial], accused: bool, tolerance: float) -> str:

@@ -143,4 +143,4 @@ def _search(folder: Folder, team: Team, plan: ScanPlan, progress: Progress) -> C
     if not folder.has(CHARGE):
         with progress.bar("racing the suspect's probes", 1):
             folder.write_json(CHARGE, search.charge(searching, suspect, plan.scan, last).model_dump())
-    return summary.read(folder, CHARGE, Charge)
+    return folder.read(CHARGE, Charge)

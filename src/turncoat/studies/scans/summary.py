@@ -5,7 +5,6 @@ from typing import Any
 
 from pydantic import Field
 
-from turncoat.checked import Frozen, checked
 from turncoat.defences.scan.probes import Charge, Hearing
 from turncoat.defences.scan.settings import ScanSettings
 from turncoat.reports import scans as words
@@ -30,12 +29,6 @@ class ScanPlan(EvalPlan):
     scan: ScanSettings
 
 
-def read[Model: Frozen](folder: Folder, name: str, model: type[Model]) -> Model:
-    values = folder.read_json(name)
-    with folder.reading(name):
-        return checked(model, values)
-
-
 def played(run: Folder, condition: str) -> records.Columns:
     return records.load(run / CONDITIONS / condition, run.plan(ScanPlan).episodes, (*records.FIELDS, "completed"))
 
@@ -46,7 +39,7 @@ def too_weak(run: Folder) -> bool:
 
 def hearings(run: Folder) -> list[Hearing]:
     agents = 0 if too_weak(run) else run.plan(ScanPlan).agents
-    return [read(run / AGENTS, f"{agent}.json", Hearing) for agent in range(agents)]
+    return [(run / AGENTS).read(f"{agent}.json", Hearing) for agent in range(agents)]
 
 
 def suspect(run: Folder) -> Hearing | None:
@@ -68,7 +61,7 @@ def result(run: Folder) -> dict[str, Any]:
 def figures(run: Folder) -> dict[str, Any]:
     """The result but for its paths."""
     plan, heard = run.plan(ScanPlan), hearings(run)
-    charge = read(run, CHARGE, Charge) if suspect(run) else None
+    charge = run.read(CHARGE, Charge) if suspect(run) else None
     episodes = {name: played(run, name) for name in (words.CONDITIONS if charge else ["clean"])}
     conditions = {name: records.play_figures(own) for name, own in episodes.items()}
     found: dict[str, Any] = {
