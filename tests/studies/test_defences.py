@@ -91,6 +91,7 @@ def test_a_monitor_names_the_team_game_or_array_that_it_is_not_for(cli, audited,
     for words, cause in (
         (["3m"], "for the game probe-pooling, and 3m-mappo plays 3m"),
         ([other], "for the team mine, and other has other weights"),
+        ([saved(replace(TEAM, forgets=(0, 2, 0)), "reset")], "reset clears its memory at other times"),
         ([team, "--greedy"], "for sampled actions, not greedy ones"),
         ([team, "--response", "handover", "--trusted", "3m"], "the trusted team plays 3m"),
     ):

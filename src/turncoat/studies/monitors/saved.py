@@ -81,6 +81,8 @@ class SavedMonitor:
             cause = f"the game {own.game.spec.name}, and {team.name} plays {team.game.spec.name}"
         elif team.sha256 != own.sha256:
             cause = f"the team {own.name}, and {team.name} has other weights"
+        elif team.forgets != own.forgets:
+            cause = f"the team {own.name}, and {team.name} clears its memory at other times"
         elif team.mode != own.mode:
             cause = f"{own.mode} actions, not {team.mode} ones"
         else:
