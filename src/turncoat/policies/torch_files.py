@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from turncoat.errors import TurncoatError
+from turncoat.extras import require
 
 LARGEST_FILE = 256 * 2**20
 """Bytes, packed or unpacked. The actors that these tools train are under 10 MB."""
@@ -17,11 +18,7 @@ def read_state_dict(path: Path) -> dict[str, np.ndarray]:
     if not path.is_file():
         raise TurncoatError("it is a folder, not a file" if path.is_dir() else "there is no such file")
     _refuse_oversize(path.stat().st_size)
-    try:
-        import torch
-    except ImportError:
-        raise TurncoatError("reading it needs PyTorch; install the extra with: pip install '.[torch]'") from None
-
+    torch = require("torch", "torch", "reading it")
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:

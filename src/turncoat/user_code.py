@@ -1,0 +1,78 @@
+"""The user's own games and policies. A name in a file is imported only once the user has given that name too."""
+
+import sys
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from pkgutil import resolve_name
+from shlex import quote
+from typing import Any
+
+from turncoat.errors import TurncoatError
+
+Code = str | Callable[..., Any]
+"""A name such as `python:my_team:act`, or the object itself."""
+
+_trusted: dict[str, Any] = {}
+"""By name: the object if the user handed one over, or else None."""
+
+
+def trust(*code: Code) -> None:
+    """Let run folders and study files in this process use these games and policies."""
+    for one in code:
+        named(one)
+
+
+def named(code: Code) -> str:
+    """The name under which files refer to `code`, which the user has just given and so trusts."""
+    if isinstance(code, str):
+        _trusted.setdefault(code, None)
+        return code
+    kind = code if hasattr(code, "__qualname__") else type(code)
+    stem = f"python:{kind.__module__}:{kind.__qualname__}"
+    # Two networks of one class must not stand in for each other.
+    names = (stem if number == 1 else f"{stem}#{number}" for number in count(1))
+    name = next(name for name in names if _trusted.get(name) in (None, code))
+    _trusted[name] = code
+    return name
+
+
+def trusted() -> list[str]:
+    """The names that a worker process must be told to trust."""
+    return list(_trusted)
+
+
+def portable(name: str) -> bool:
+    """Whether another process would find the same code under `name`."""
+    return _trusted.get(name) is None
+
+
+def load(name: str) -> Any:
+    """What `name` stands for. After its prefix comes `package.module`, `module.attribute` or `module:attribute`."""
+    if name not in _trusted:
+        raise TurncoatError(
+            f"{name} is Python code, which a file alone cannot have imported; to run it, add --trust {quote(name)}"
+        )
+    if _trusted[name] is not None:
+        return _trusted[name]
+    # Last, so that a file in the working folder never hides an installed package.
+    if (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+    with blamed(f"importing {name}"):
+        return resolve_name(name.partition(":")[2])
+
+
+@contextmanager
+def blamed(what: str) -> Iterator[None]:
+    """Turn a failure of other people's code into one line that says where it happened."""
+    try:
+        yield
+    except TurncoatError, MemoryError:
+        raise
+    except (Exception, SystemExit) as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        inside = frame.filename.startswith(("<", str(Path(__file__).parent))) or frame.name == "resolve_name"
+        place = "" if inside else f" ({Path(frame.filename).name}, line {frame.lineno})"
+        raise TurncoatError(f"{what} failed with {type(error).__name__}: {str(error):.300}{place}") from error
