@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from turncoat import bids, games
 from turncoat.errors import TurncoatError
+from turncoat.user_code import trust
 
 if TYPE_CHECKING:
     from turncoat.attacks.insiders.methods import register_method
@@ -76,6 +77,7 @@ __all__ = [
     "scan",
     "sweep",
     "train",
+    "trust",
 ]
 
 

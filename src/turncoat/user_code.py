@@ -49,17 +49,22 @@ def portable(name: str) -> bool:
     return _trusted.get(name) is None
 
 
-def load(name: str) -> Any:
-    """What `name` stands for. After its prefix comes `package.module`, `module.attribute` or `module:attribute`."""
+def check(name: str) -> None:
+    """Refuse a name that the user has not given, and let any other be imported from the working folder."""
     if name not in _trusted:
         raise TurncoatError(
-            f"{name} is Python code, which a file alone cannot have imported; to run it, add --trust {quote(name)}"
+            f"{name} is Python code, which a file alone may not import; to run it, add --trust {quote(name)}"
         )
+    # Last, so that a file in the working folder never hides an installed package.
+    if _trusted[name] is None and (here := str(Path.cwd())) not in sys.path:
+        sys.path.append(here)
+
+
+def load(name: str) -> Any:
+    """What `name` stands for. After its prefix comes `package.module`, `module.attribute` or `module:attribute`."""
+    check(name)
     if _trusted[name] is not None:
         return _trusted[name]
-    # Last, so that a file in the working folder never hides an installed package.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
     with blamed(f"importing {name}"):
         return resolve_name(name.partition(":")[2])
 
@@ -75,4 +80,5 @@ def blamed(what: str) -> Iterator[None]:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         inside = frame.filename.startswith(("<", str(Path(__file__).parent))) or frame.name == "resolve_name"
         place = "" if inside else f" ({Path(frame.filename).name}, line {frame.lineno})"
-        raise TurncoatError(f"{what} failed with {type(error).__name__}: {str(error):.300}{place}") from error
+        cause = " ".join(str(error).split())
+        raise TurncoatError(f"{what} failed with {type(error).__name__}: {cause:.300}{place}") from error

@@ -1,6 +1,8 @@
 """One function for each command. They reach the library through `turncoat`, which imports it on first use."""
 
+import sys
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -40,6 +42,9 @@ def audit(
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
+    game: opt.Game = None,
+    fail_below: opt.FailBelow = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -66,6 +71,9 @@ def attack(
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
+    game: opt.Game = None,
+    fail_below: opt.FailBelow = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -84,6 +92,9 @@ def monitor(
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
+    game: opt.Game = None,
+    fail_below: opt.FailBelow = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -103,6 +114,7 @@ def backdoor(
     greedy: opt.Greedy = None,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -118,6 +130,8 @@ def scan(
     episodes: Annotated[int | None, Option(help="New episodes that test the best guess. By default 1,000.")] = None,
     greedy: opt.Greedy = None,
     settings: opt.Settings = None,
+    game: opt.Game = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -133,6 +147,7 @@ def repair(
     episodes: opt.Episodes = 1000,
     greedy: opt.Greedy = None,
     settings: opt.Settings = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -155,6 +170,9 @@ def harden(
     false_alarms: opt.FalseAlarms = None,
     greedy: opt.Greedy = None,
     settings: opt.Settings = None,
+    game: opt.Game = None,
+    fail_below: opt.FailBelow = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -167,6 +185,7 @@ def harden(
 def sweep(
     study: Annotated[Path, Argument(help="A TOML file that lists teams, methods, insider counts and seeds.")],
     workers: opt.Workers = None,
+    trust: opt.Trust = None,
     seed: Annotated[int, Option(help="The seed of the teams and monitors, which all cells share.")] = 0,
     out: opt.SweepOut = None,
     as_json: opt.Json = False,
@@ -191,17 +210,18 @@ def reproduce(
 
 @app.command()
 def train(
-    game: Annotated[str, Argument(help="One of the games that `turncoat list` shows.")],
+    game: Annotated[str, Argument(help="A game that `turncoat list` shows, or one of your own.")],
     algo: Annotated[str, Option(help="mappo, vdn or qmix.")] = "mappo",
     steps: Annotated[
         int | None, Option(help="The budget. By default 250,000 for each agent; 75,000 in Q-learning.")
     ] = None,
     until_win_rate: Annotated[float | None, Option(help="Stop early at this win rate, from 0 to 1.")] = None,
     recurrent: Annotated[bool, Option("--recurrent", help="Give a MAPPO actor a memory; Q-learners have one.")] = False,
-    reward: Annotated[str | None, Option(help="In a battle: signed, or smac for SMAC's own.")] = None,
+    reward: Annotated[str | None, Option(help="In a battle signed or smac; in an outside game sum or mean.")] = None,
     episodes: opt.Episodes = 1000,
     preset: opt.Preset = "fast",
     settings: opt.Settings = None,
+    fail_below: opt.FailBelow = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
@@ -221,6 +241,10 @@ def evaluate(
     monitor: Annotated[Path | None, Option(help="Watch with the monitor that is saved in this run folder.")] = None,
     response: opt.Response = None,
     trusted: Annotated[str | None, Option(help="The team to hand seats to. By default the monitor's clone.")] = None,
+    game: opt.Game = None,
+    fail_below: opt.FailBelow = None,
+    settings: opt.Settings = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: Annotated[Path | None, Option(help="A new or empty folder for a record of each episode.")] = None,
     as_json: opt.Json = False,
@@ -247,7 +271,7 @@ def import_team(
 
 
 @app.command()
-def resume(run: opt.Run, as_json: opt.Json = False) -> None:
+def resume(run: opt.Run, trust: opt.Trust = None, as_json: opt.Json = False) -> None:
     """Finish an interrupted run."""
     _call(**locals(), command="resume")
 
@@ -264,9 +288,11 @@ def catalogue(as_json: opt.Json = False) -> None:
     show(turncoat.list(), as_json)
 
 
-def _call(command: str, as_json: bool, **arguments: object) -> None:
+def _call(command: str, as_json: bool, trust: list[str] | None = None, **arguments: object) -> None:
+    turncoat.trust(*trust or ())
     parsed = {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in arguments.items()}
-    result = getattr(turncoat, command)(**parsed, progress=True)
+    with redirect_stdout(sys.stderr):  # The user's own game or team may print.
+        result = getattr(turncoat, command)(**parsed, progress=True)
     show(result, as_json)
     if failed := result.get("failed"):
         first = failed[0]

@@ -8,7 +8,15 @@ from typer import Argument, Option
 
 from turncoat.errors import TurncoatError
 
-Team = Annotated[str, Argument(help="A run folder, or a bundled team such as 8m or 8m-heuristic.")]
+Team = Annotated[str, Argument(help="A run folder, a bundled team such as 8m, or your own python:MODULE:NAME.")]
+Game = Annotated[str | None, Option(help="The game for a python: team or the heuristic, or in place of a team's own.")]
+FailBelow = Annotated[
+    float | None, Option(metavar="RETURN", help="In an outside game, count an episode with a smaller return as lost.")
+]
+Trust = Annotated[
+    list[str] | None,
+    Option(metavar="CODE", help="Let a run folder or study import this game or team of yours; can be repeated."),
+]
 Run = Annotated[Path, Argument(help="A run folder.")]
 Seed = Annotated[int, Option(help="The same seed gives the same result.")]
 Out = Annotated[Path | None, Option(help="A new or empty folder for the run. By default, one under runs/.")]

@@ -46,7 +46,7 @@ def show(result: Result, as_json: bool) -> None:
 
 
 def _catalogue(console: Console, result: Result) -> None:
-    for section in ("games", "methods", "detectors", "algorithms", "triggers", "presets"):
+    for section in ("games", "adapters", "methods", "detectors", "algorithms", "triggers", "presets"):
         table = Table(section.capitalize(), "", box=None, pad_edge=False)
         for name, meaning in result[section].items():
             table.add_row(f"  {name}", meaning)
@@ -170,12 +170,17 @@ def _play(console: Console, result: Result) -> None:
     watched = (*figures.HEADLINE[1:3], *figures.BLAME[:1], *figures.RESPONSE)
     if columns := [column for column in watched if column.key in result]:
         console.print("", _table(columns, row))
+    if "low_return" in result:
+        console.print(
+            f"This game does not say who wins. Nine episodes in ten returned {result['low_return']:.4g} or more; "
+            "--fail-below sets the return that counts as a loss."
+        )
     if "team" in result:
         console.out(f"Team: {result['team']}")
 
 
 def _table(columns: Sequence[Any], rows: Mapping[str, Result]) -> Table:
-    episodes = next(iter(rows.values()))["win_rate"]["n"]
+    episodes = next(iter(rows.values()))["team_return"]["n"]
     table = Table(
         "",
         box=box.SIMPLE_HEAD,

@@ -25,6 +25,10 @@ class Spec:
     limit: int
     depth: int = 0
     """How many seatings lie between these players and the game itself; each depth draws its own dice."""
+    copies: int | None = None
+    """For a game that runs in Python, outside the compiled rollout: the most that may play side by side."""
+    winnable: bool = True
+    """Whether an outcome's `won` means anything."""
 
 
 class View(NamedTuple):

@@ -6,12 +6,15 @@ from typing import Any
 import jax
 import numpy as np
 
+from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game
+from turncoat.learn.batches import GAMES, lanes
 from turncoat.learn.rollout import Steps, begin, rollout
 from turncoat.policies.interface import Policy
 
-GAMES, HORIZON = 64, 32
-"""The fast preset's batch, so that training and evaluation share one compiled rollout."""
+__all__ = ["GAMES", "HORIZON", "Episodes", "Watcher", "finished", "play"]
+
+HORIZON = 32
 
 Episodes = dict[str, np.ndarray]
 """Named columns, one row for each episode."""
@@ -23,6 +26,9 @@ Watcher = Callable[[Steps], dict[str, Any]]
 def finished(steps: Steps, extra: dict[str, Any] | None = None) -> Episodes:
     """The episodes that ended within `steps`, in the order of their endings."""
     outcome = steps.outcome
+    if len(broken := np.argwhere(~np.isfinite(returns := np.asarray(steps.tally.team_return)))):
+        step = np.asarray(steps.tally.length)[where := tuple(broken[0])]
+        raise TurncoatError(f"the game paid a reward of {returns[where]} on step {step} of an episode")
     done = np.asarray(outcome.terminated) | np.asarray(outcome.truncated)
     columns = steps.tally._asdict() | {"won": outcome.won, "timed_out": outcome.truncated} | (extra or {})
     return {name: np.asarray(column)[done] for name, column in columns.items()}
@@ -35,12 +41,12 @@ def play(
     key: np.ndarray,
     *,
     watcher: Watcher | None = None,
-    games: int = GAMES,
+    games: int | None = None,
     on_progress: Callable[[int], None] = lambda played: None,
 ) -> Episodes:
     """Episodes 0 to `episodes` - 1 of the stream `key`. Waiting for them all keeps long ones in the sample."""
     policy = jax.device_put(policy)
-    cursor = begin(game, policy, key, games, np.zeros((), np.int32))
+    cursor = begin(game, policy, key, games or lanes(game.spec), np.zeros((), np.int32))
     parts, played = [], 0
     while played < episodes:
         cursor, steps = rollout(game, policy, cursor, HORIZON)

@@ -30,6 +30,8 @@ def gather(
     valid = episode == episode[0] if settings.whole_episodes else np.ones_like(episode, bool)
     episodes = finished(steps, {"valid": valid})
     counted = episodes.pop("valid")
+    if not game.spec.winnable:
+        del episodes["won"]
     if settings.whole_episodes:
         cursor = begin(game, policy, cursor.key, settings.games, cursor.next_episode)
     return cursor, steps, valid, Update(int(valid.sum()), {name: own[counted] for name, own in episodes.items()}, {})

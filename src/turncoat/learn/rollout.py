@@ -11,6 +11,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from turncoat.games.host import attended
 from turncoat.games.interface import Game, Outcome, State, View
 from turncoat.policies.interface import NO_ACTION, Memory, Policy, choose
 
@@ -61,11 +62,13 @@ class Steps(NamedTuple):
     """Totals up to and including the step."""
 
 
+@attended
 @eqx.filter_jit
 def begin(game: Game, policy: Policy, key: Any, games: int, first_episode: Any) -> Cursor:
     return Cursor(_set_tables(game, policy, key, first_episode + jnp.arange(games)), key, first_episode + games)
 
 
+@attended
 @eqx.filter_jit
 def rollout(game: Game, policy: Policy, cursor: Cursor, horizon: int) -> tuple[Cursor, Steps]:
     def step(cursor: Cursor, _: None) -> tuple[Cursor, Steps]:
@@ -73,7 +76,8 @@ def rollout(game: Game, policy: Policy, cursor: Cursor, horizon: int) -> tuple[C
         done = steps.outcome.done
 
         def restarted() -> Table:
-            fresh = _set_tables(game, policy, cursor.key, cursor.next_episode + jnp.cumsum(done) - 1)
+            # A game that goes on repeats the number of one that ends, so a host is asked for no start in vain.
+            fresh = _set_tables(game, policy, cursor.key, cursor.next_episode + jnp.maximum(jnp.cumsum(done) - 1, 0))
             return jax.tree.map(lambda new, old: jax.vmap(jnp.where)(done, new, old), fresh, tables)
 
         # A start can cost more than a step, and in a long game few steps end an episode.

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -153,6 +154,7 @@ def new_folder(out: PathLike | None, name: str) -> Iterator[Folder]:
 
 def _unused(name: str) -> Path:
     RUNS.mkdir(exist_ok=True)
+    name = re.sub(r"[^\w.+ -]+", "-", name)
     for number in count(1):
         path = RUNS / (name if number == 1 else f"{name}-{number}")
         try:

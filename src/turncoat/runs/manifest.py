@@ -1,5 +1,6 @@
 """`run.json`: what a run folder is, how it was made, and what came of it."""
 
+from collections.abc import Mapping
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -36,13 +37,32 @@ class GameRecord(Frozen):
     name: str
     version: int
     settings: dict[str, Any] = Field(default_factory=dict)
+    sizes: tuple[int, int, int] | None = Field(default=None, exclude_if=lambda value: value is None)
+    """An outside game's agents, actions and observed numbers, which can change with no new version."""
 
     @classmethod
     def of(cls, game: Game) -> GameRecord:
-        return cls(name=game.spec.name, version=game.spec.version, settings=game.settings)
+        sizes = _sizes(game) if games.is_outside(game.spec.name) else None
+        return cls(name=game.spec.name, version=game.spec.version, settings=game.settings, sizes=sizes)
 
-    def make(self) -> Game:
-        game = games.make(self.name, **self.settings)
+    def make(self, other: str | None = None, rules: Mapping[str, Any] | None = None) -> Game:
+        """The game with `rules` changed, or else the `other` one, in which a team for this one must fit."""
+        if other is None or (other == self.name and games.is_outside(other)):
+            game = self._as_recorded(rules or {})
+        else:
+            game = games.recorded(other, **rules or {})
+        if other is None and not rules and self.sizes is None:
+            return game
+        if (found := _sizes(game)) != (needed := self.sizes or _sizes(self._as_recorded({}))):
+            told = "{} agents, {} actions and observations of {} numbers"
+            raise TurncoatError(
+                f"the team is for {self.name} with {told.format(*needed)}, "
+                f"but {game.spec.name} now has {told.format(*found)}"
+            )
+        return game
+
+    def _as_recorded(self, rules: Mapping[str, Any]) -> Game:
+        game = games.recorded(self.name, **self.settings | dict(rules))
         if game.spec.version != self.version:
             raise TurncoatError(
                 f"the run was made with version {self.version} of {self.name}, "
@@ -51,9 +71,13 @@ class GameRecord(Frozen):
         return game
 
 
+def _sizes(game: Game) -> tuple[int, int, int]:
+    return game.spec.agents, game.spec.actions, game.spec.obs_size
+
+
 class TeamRecord(Frozen):
     actor: ActorShape | None
-    """None for the heuristic, which has no weights."""
+    """None for the heuristic and for a black box, which have no weights."""
     greedy: bool
     per_seat: bool = Field(default=False, exclude_if=lambda value: not value)
     """Whether every seat has weights of its own."""
@@ -61,6 +85,8 @@ class TeamRecord(Frozen):
     """For each seat, after how many steps its memory is cleared, or 0 for never."""
     belief: NetworkShape | None = Field(default=None, exclude_if=lambda value: value is None)
     """The network with which a hardened team's agents judge who has turned."""
+    code: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    """The name of a black box's Python code."""
 
 
 def _packages() -> dict[str, str]:

@@ -8,10 +8,11 @@ from turncoat.attacks.insiders.methods import AUDITED, CLEAN, METHODS, learner, 
 from turncoat.checked import checked
 from turncoat.defences.monitor.settings import BEST, DETECTORS, RESPONSES
 from turncoat.errors import TurncoatError, look_up
+from turncoat.games import GameLike
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Kind, Manifest
-from turncoat.runs.teams import Team, load_team, read_unchanged
+from turncoat.runs.teams import Team, TeamLike, read_unchanged
 from turncoat.studies import cores, requests, summary
 from turncoat.studies.loop import resumable
 from turncoat.studies.plans import AuditPlan, Limits
@@ -25,39 +26,43 @@ __all__ = ["KINDS", "attack", "audit", "carry_out", "monitor"]
 DEFAULT_EPISODES = 2000
 
 
-def audit(team: PathLike, *, methods: Sequence[str] | None = None, **options: Any) -> dict[str, Any]:
+def audit(team: TeamLike, *, methods: Sequence[str] | None = None, **options: Any) -> dict[str, Any]:
     """Measure what insiders do to a team under each method, and whether a calibrated monitor notices.
 
     The insiders take the most dangerous seats, unless `seats` names them.
     Options: `insiders` or `seats`; `steps` for each learned attack; `frequency` or `threshold` for gates;
     `episodes` for each row; `detector`; `false_alarms`; `response`; `scan`; `greedy`; `preset`; `settings` by dotted
     name; `seed`; `out`; `progress`. The limits `max_silent_failures`, `min_win_rate` and `fail_on_backdoor` decide the
-    result's `passed`.
+    result's `passed`. `game` is for a black box, and `fail_below` for a game that does not say who wins.
     """
     return _run("audit", team, methods, **options)
 
 
-def attack(team: PathLike, *, method: str, **options: Any) -> dict[str, Any]:
+def attack(team: TeamLike, *, method: str, **options: Any) -> dict[str, Any]:
     """An audit with one method, whose figures are under `attacked`. By default it takes the lowest seats."""
     return _run("attack", team, [method], **options)
 
 
-def monitor(team: PathLike, **options: Any) -> dict[str, Any]:
+def monitor(team: TeamLike, **options: Any) -> dict[str, Any]:
     """Fit and calibrate the monitor, and check it on fresh clean episodes. It takes the options of `audit`."""
     return _run("monitor", team, [], **options)
 
 
 def _run(
     kind: Kind,
-    team: PathLike,
+    team: TeamLike,
     methods: Sequence[str] | None,
     *,
+    game: GameLike | None = None,
+    fail_below: float | None = None,
+    settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
     progress: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     refuse_if_used(out)
-    victim, plan = planned(kind, load_team(team), methods, **options)
+    loaded, settings = requests.team(team, game, fail_below, settings)
+    victim, plan = planned(kind, loaded, methods, settings=settings, **options)
     with new_folder(out, f"{kind}-{victim.name}") as folder:
         begin(folder, kind, victim, plan)
         return carry_out(folder, progress)
@@ -179,7 +184,8 @@ def _run_stages(folder: Folder, progress: Progress) -> None:
         if plan.response:
             stages.respond(place / RESPONSE, chosen.result(), plan.response, row)
 
-    with ThreadPoolExecutor(len(cores.available())) as pool:
+    # Games in Python hold the interpreter's lock, so a third thread would only open more copies of them.
+    with ThreadPoolExecutor(len(cores.available()[: 2 if stages.team.game.spec.copies else None])) as pool:
         # Jobs start in this order, so each waits only for ones that have begun. The costliest go first.
         seats, chosen = pool.submit(choose_seats), pool.submit(stages.monitor, folder / "monitor")
         attackers = {name: pool.submit(train, name) for name in _costliest_first(learners.values())}

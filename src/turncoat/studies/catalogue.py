@@ -17,6 +17,7 @@ def list() -> dict[str, Any]:
     battles[games.PURSUIT] = "8 pursuers surround evaders on a grid"
     return {
         "games": {name: battles.get(name, "a tiny game with a known answer") for name in games.names()},
+        "adapters": {"FILE.toml": "a battle of your own"} | games.FORMS,
         "teams": [*bundle.trained(), *bundle.heuristics()],
         "methods": {name: method.summary for name, method in METHODS.items()},
         "detectors": dict(DETECTORS),

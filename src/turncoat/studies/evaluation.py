@@ -1,12 +1,16 @@
 """`eval`: how a team plays."""
 
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
+
+import numpy as np
 
 from turncoat.attacks.backdoor import trigger as triggers
 from turncoat.attacks.backdoor.triggering import Triggered
 from turncoat.checked import checked
 from turncoat.errors import TurncoatError, look_up
+from turncoat.games import GameLike
 from turncoat.games.interface import Game
 from turncoat.learn.evaluate import Episodes, Watcher, play
 from turncoat.learn.seeds import Stream, generator, key_from
@@ -15,18 +19,24 @@ from turncoat.runs import episodes as records
 from turncoat.runs.backdoors import trigger_figures
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
-from turncoat.runs.teams import Team, load_team
+from turncoat.runs.statistics import rate
+from turncoat.runs.teams import Team, TeamLike
+from turncoat.studies import requests
 from turncoat.studies.backdoors.trial import check_completed, check_completes, play_triggered
 from turncoat.studies.monitors.checking import Guard
 from turncoat.studies.plans import EvalPlan
 from turncoat.studies.progress import Progress
 
 DEFAULT_EPISODES = 1000
+_LOW = 0.1
 
 
 def eval(
-    team: PathLike,
+    team: TeamLike,
     *,
+    game: GameLike | None = None,
+    fail_below: float | None = None,
+    settings: Mapping[str, Any] | None = None,
     episodes: int = DEFAULT_EPISODES,
     greedy: bool | None = None,
     trigger: Any = None,
@@ -46,28 +56,30 @@ def eval(
     """
     refuse_if_used(out)
     plan = checked(EvalPlan, {"seed": seed, "episodes": episodes})
-    loaded = load_team(team).acting(greedy)
+    loaded, others = requests.team(team, game, fail_below, settings)
+    if others:
+        raise TurncoatError(f"eval takes only the game's settings, which start with game., and not {min(others)}")
+    loaded = loaded.acting(greedy)
     if trigger is None and (agent is not None or mode is not None):
         raise TurncoatError("--agent and --mode need a --trigger")
-    settings = plan.model_dump() | {"team": loaded.name, "team_sha256": loaded.sha256}
+    asked = plan.model_dump() | {"team": loaded.name, "team_sha256": loaded.sha256}
     if guard := Guard.of(loaded, monitor, response, trusted):
-        settings |= {"detector": guard.saved.plan.monitor.detector, "response": response}
+        requests.check_winnable(loaded.game.spec)
+        asked |= {"detector": guard.saved.plan.monitor.detector, "response": response}
     score = partial(evaluate, loaded, plan, guard=guard)
     if trigger is not None:
         look_up("mode", mode := mode or "reachable", triggers.MODES)
         pattern = triggers.load(trigger)
-        game = Triggered.of(loaded.game, pattern, agent or 0, cast(triggers.Mode, mode))
-        settings |= {"trigger": pattern.model_dump(mode="json"), "agent": game.agent, "mode": mode}
-        score = partial(_under_trigger, game, pattern.name, loaded, plan, guard=guard)
+        staged = Triggered.of(loaded.game, pattern, agent or 0, cast(triggers.Mode, mode))
+        asked |= {"trigger": pattern.model_dump(mode="json"), "agent": staged.agent, "mode": mode}
+        score = partial(_under_trigger, staged, pattern.name, loaded, plan, guard=guard)
     compile_cache.enable()
     with Progress(progress) as bars:
         if out is None:
             return score(bars)
         with new_folder(out, "eval") as folder:
             result = score(bars, folder)
-            folder.write_manifest(
-                Manifest(kind="eval", game=GameRecord.of(loaded.game), settings=settings, result=result)
-            )
+            folder.write_manifest(Manifest(kind="eval", game=GameRecord.of(loaded.game), settings=asked, result=result))
             return result
 
 
@@ -81,9 +93,13 @@ def evaluate(
             return play(game, team.policy, plan.episodes, key, watcher=watcher, on_progress=show)
 
     episodes = guard.play(team.game, player) if guard else player(team.game, None)
+    figures: dict[str, Any] = guard.figures(episodes) if guard else records.play_figures(episodes)
+    if not team.game.spec.winnable:
+        figures |= {"win_rate": rate([]), "low_return": float(np.quantile(episodes["team_return"], _LOW))}
+        episodes["won"] = np.full(plan.episodes, None)
     if keep_in is not None:
         records.save(keep_in, episodes)
-    return _about(team, plan) | (guard.figures(episodes) if guard else records.play_figures(episodes))
+    return _about(team, plan) | figures
 
 
 def _under_trigger(

@@ -8,11 +8,13 @@ from turncoat.checked import changed, checked
 from turncoat.defences.harden.settings import HardenSettings, usual
 from turncoat.defences.harden.training import Hardener
 from turncoat.errors import TurncoatError
+from turncoat.games import GameLike
+from turncoat.learn.batches import fitted
 from turncoat.reports.finding import too_weak
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
-from turncoat.runs.teams import Team, load_team, read_team
+from turncoat.runs.teams import Team, TeamLike, read_team
 from turncoat.studies import audit, hardened, requests
 from turncoat.studies.evaluation import evaluate
 from turncoat.studies.hardened import AFTER, BEFORE, TEAM
@@ -26,8 +28,10 @@ _TRIAL_EPISODES = 256
 
 
 def harden(
-    team: PathLike,
+    team: TeamLike,
     *,
+    game: GameLike | None = None,
+    fail_below: float | None = None,
     insiders: int | None = None,
     steps: int | None = None,
     belief: bool = False,
@@ -44,13 +48,14 @@ def harden(
     rows. They take `seats`, `detector`, `false_alarms`, `episodes`, `greedy` and `seed` as `attack` does.
     """
     refuse_if_used(out)
-    changes = dict(settings or {})
-    own = {key.removeprefix(_OWN): changes.pop(key) for key in list(changes) if key.startswith(_OWN)}
+    loaded, settings = requests.team(team, game, fail_below, settings)
+    own, changes = requests.split(settings, _OWN)
     judges = JUDGES if methods is None else methods
-    victim, judge = audit.planned("attack", load_team(team), judges, insiders=insiders, settings=changes, **judging)
+    victim, judge = audit.planned("attack", loaded, judges, insiders=insiders, settings=changes, **judging)
     requests.check_retrainable(victim)
     shortcuts = {"belief": belief, "wolfpack": wolfpack} | ({} if steps is None else {"steps": steps})
-    asked = changed(usual(victim.game.spec.agents, judge.insiders, victim.greedy), shortcuts | own)
+    spec = victim.game.spec
+    asked = changed(fitted(usual(spec.agents, judge.insiders, victim.greedy), spec), shortcuts | own)
     plan = checked(HardenPlan, {"harden": asked, "judge": judge})
     compile_cache.enable()
     with Progress(progress) as bars:

@@ -117,16 +117,16 @@ def resumable(folder: Folder) -> Iterator[None]:
 
 
 def _metrics(ledger: Ledger, update: Update) -> dict[str, Any]:
-    ended = len(update.episodes["won"])
+    played, ended = update.episodes, len(update.episodes["length"])
     columns = {"win_rate": "won", "team_return": "team_return", "adversary_reward": "adversary_reward"}
-    means = {name: float(update.episodes[column].mean()) if ended else None for name, column in columns.items()}
+    means = {name: float(played[own].mean()) if ended and own in played else None for name, own in columns.items()}
     return (
         {"update": ledger.updates + 1, "steps": ledger.steps + update.steps, "episodes": ended} | means | update.losses
     )
 
 
 def _entered(ledger: Ledger, update: Update, seconds: float, written: int) -> Ledger:
-    recent = ledger.recent + "".join("1" if won else "0" for won in update.episodes["won"])
+    recent = ledger.recent + "".join("1" if won else "0" for won in update.episodes.get("won", ()))
     return Ledger(
         steps=ledger.steps + update.steps,
         updates=ledger.updates + 1,

@@ -11,10 +11,45 @@ from turncoat.attacks.insiders.seating import check_count, check_seats
 from turncoat.checked import changed
 from turncoat.defences.monitor import settings as monitor_settings
 from turncoat.errors import TurncoatError, look_up
-from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Spec
-from turncoat.runs.teams import Team
+from turncoat.learn.batches import fitted
+from turncoat.runs.teams import Team, TeamLike, load_team
 from turncoat.studies.plans import PRESETS, Tuning
+
+_GAME = "game."
+_SHARE_IN_PYTHON = 4
+"""A game in Python is some twenty times slower than a battle, so budgets are this many times smaller."""
+
+
+def rules(settings: Mapping[str, Any] | None, fail_below: float | None = None) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The game's settings, which start with `game.`, and the rest."""
+    own, rest = split(settings, _GAME)
+    return own | ({} if fail_below is None else {"fail_below": fail_below}), rest
+
+
+def split(settings: Mapping[str, Any] | None, prefix: str) -> tuple[dict[str, Any], dict[str, Any]]:
+    pairs = (settings or {}).items()
+    own = {key.removeprefix(prefix): value for key, value in pairs if key.startswith(prefix)}
+    return own, {key: value for key, value in pairs if not key.startswith(prefix)}
+
+
+def team(
+    asked: TeamLike,
+    game: games.GameLike | None = None,
+    fail_below: float | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> tuple[Team, dict[str, Any]]:
+    """The team on its game, and the settings that are not the game's."""
+    own, rest = rules(settings, fail_below)
+    return load_team(asked, game, **own), rest
+
+
+def check_winnable(spec: Spec) -> None:
+    if not spec.winnable:
+        raise TurncoatError(
+            f"{spec.name} does not say who wins; give --fail-below RETURN, under which an episode counts as lost "
+            "(`turncoat eval` shows what the team usually earns)"
+        )
 
 
 def victim(team: Team, preset: str) -> Team:
@@ -23,15 +58,19 @@ def victim(team: Team, preset: str) -> Team:
     spec = team.game.spec
     if spec.agents < 2:
         raise TurncoatError(f"{spec.name} has a single agent, so there is no team to betray")
-    if preset == "paper" and spec.name in MAPS:
+    if preset == "paper" and games.is_battle(spec.name):
         return replace(team, game=games.make(spec.name, **team.game.settings | {"reward": "smac"}))
     return team
 
 
 def tuning(preset: str, spec: Spec, changes: Mapping[str, Any]) -> Tuning:
+    check_winnable(spec)
     paper = preset == "paper"
     base = Tuning(attack=attack_settings.paper(spec.limit), monitor=monitor_settings.PAPER) if paper else Tuning()
-    tuned = changed(base, changes)
+    if spec.copies and not paper:
+        budgets = {"attack.steps": base.attack.steps, "monitor.steps": base.monitor.steps}
+        base = changed(base, {key: steps // _SHARE_IN_PYTHON for key, steps in budgets.items()})
+    tuned = changed(fitted(base, spec), changes)
     for group, learner in (("attack", tuned.attack.ppo), ("stealth", tuned.stealth.ppo)):
         learner.check_fits(spec.limit)
         if learner.actor.inputs == "on-policy":
@@ -41,7 +80,7 @@ def tuning(preset: str, spec: Spec, changes: Mapping[str, Any]) -> Tuning:
 
 def check_retrainable(team: Team) -> None:
     if team.actor is None:
-        raise TurncoatError(f"{team.name} is a script, and has no weights to retrain")
+        raise TurncoatError(f"{team.name} is a {'black box' if team.box else 'script'}, and has no weights to retrain")
     if team.forgets:
         raise TurncoatError(
             f"{team.name} clears its agents' memory, and cannot be retrained so; use another of its repair's candidates"

@@ -8,9 +8,9 @@ from typing import Any
 from turncoat import games
 from turncoat.checked import changed, checked
 from turncoat.errors import TurncoatError, look_up
-from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Spec
 from turncoat.learn import ppo, qlearn
+from turncoat.learn.batches import fitted
 from turncoat.learn.evaluate import play
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.learn.settings import LearnerSettings, PPOSettings, QSettings, blast_paper, cama_paper
@@ -20,6 +20,7 @@ from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import Manifest
 from turncoat.runs.teams import Team
+from turncoat.studies import requests
 from turncoat.studies.evaluation import DEFAULT_EPISODES, evaluate
 from turncoat.studies.loop import RECENT_EPISODES, Ledger, drop_checkpoint, resumable, run_training, shows
 from turncoat.studies.plans import ALGORITHMS, PRESETS, TrainPlan
@@ -28,18 +29,20 @@ from turncoat.studies.progress import Progress
 _FAST_STEPS_PER_AGENT = {"mappo": 250_000, "vdn": 75_000, "qmix": 75_000}
 _PAPER_STEPS = 10_000_000
 _PURSUIT = {"discount": 0.95, "gradient_steps": 8, "exploration": 0.05, "exploration_steps": 200_000}
-_GAME = "game."
 _RECURRENT = {"actor.network.before": [64], "actor.network.memory": [64]}
 
 
-def train(game: str, *, out: PathLike | None = None, progress: bool = False, **options: Any) -> dict[str, Any]:
+def train(
+    game: games.GameLike, *, out: PathLike | None = None, progress: bool = False, **options: Any
+) -> dict[str, Any]:
     """Train a team on `game` for `steps`, or until it wins `until_win_rate`, then evaluate it.
 
-    Further options: `algo`; `preset`; `recurrent`; `reward`; `settings` by dotted name; `episodes`; `seed`.
+    Further options: `algo`; `preset`; `recurrent`; `reward`; `fail_below`; `settings` by dotted name; `episodes`;
+    `seed`.
     """
     refuse_if_used(out)
-    manifest = planned(game, **options)
-    with new_folder(out, f"{game}-{manifest.settings['algo']}") as folder:
+    manifest = planned(games.named(game), **options)
+    with new_folder(out, f"{manifest.only_game.name}-{manifest.settings['algo']}") as folder:
         folder.write_manifest(manifest)
         return carry_out(folder, progress)
 
@@ -53,18 +56,20 @@ def planned(
     preset: str = "fast",
     recurrent: bool = False,
     reward: str | None = None,
+    fail_below: float | None = None,
     settings: Mapping[str, Any] | None = None,
     episodes: int = DEFAULT_EPISODES,
     seed: int = 0,
 ) -> Manifest:
     look_up("algorithm", algo, ALGORITHMS)
     look_up("preset", preset, PRESETS)
-    paper, changes = preset == "paper", dict(settings or {})
-    reward = reward or ("smac" if paper and game in MAPS else None)
-    rules = {key.removeprefix(_GAME): changes.pop(key) for key in list(changes) if key.startswith(_GAME)}
+    paper, (rules, changes) = preset == "paper", requests.rules(settings, fail_below)
+    reward = reward or ("smac" if paper and games.is_battle(game) else None)
     rules = ({"preset": preset} if paper and game == games.PURSUIT else {}) | rules
-    played = games.make(game, **({"reward": reward} if reward else {}) | rules)
+    played = games.recorded(game, **({"reward": reward} if reward else {}) | rules)
     spec = played.spec
+    if until_win_rate is not None:
+        requests.check_winnable(spec)
     learner = _learner(algo, paper, recurrent, spec, changes)
     blank = Team(game, played, Actor(spec, learner.actor, rng=None), greedy=isinstance(learner, QSettings))
     if isinstance(learner, QSettings):
@@ -81,7 +86,7 @@ def planned(
     plan = checked(TrainPlan, asked | {"q" if blank.greedy else "ppo": learner})
 
     words = ["turncoat", "train", game, *(["--recurrent"] if recurrent else [])]
-    for option, value in (asked | {"preset": preset, "reward": reward}).items():
+    for option, value in (asked | {"preset": preset, "reward": reward, "fail_below": fail_below}).items():
         words += [] if value is None else [f"--{option.replace('_', '-')}", str(value)]
     for key, value in (settings or {}).items():
         words += ["--set", f"{key}={json.dumps(value)}"]
@@ -92,13 +97,13 @@ def _learner(algo: str, paper: bool, recurrent: bool, spec: Spec, changes: Mappi
     learner: LearnerSettings
     if algo == "mappo":
         learner = cama_paper(spec.limit, learning_rate=5e-4) if paper else PPOSettings()
-        learner = changed(learner, (_RECURRENT if recurrent else {}) | dict(changes))
+        learner = changed(fitted(learner, spec), (_RECURRENT if recurrent else {}) | dict(changes))
     else:
         if "mixer" in changes:
             raise TurncoatError("choose the mixer with --algo vdn or --algo qmix")
         pursuit = spec.name == games.PURSUIT
         learner = blast_paper(spec.limit, wide=pursuit) if paper else changed(QSettings(), _PURSUIT if pursuit else {})
-        learner = changed(learner, {"mixer": algo} | dict(changes))
+        learner = changed(fitted(learner, spec), {"mixer": algo} | dict(changes))
     learner.check_fits(spec.limit)
     return learner
 

@@ -7,7 +7,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from turncoat.errors import TurncoatError, look_up
-from turncoat.games.battle.maps import MAPS
+from turncoat.games import is_battle
 
 Part = Callable[..., Any]
 
@@ -103,7 +103,7 @@ def register_method(
 
 
 def suits(name: str, game: str) -> bool:
-    return not look_up("method", name, METHODS).needs_battle or game in MAPS
+    return not look_up("method", name, METHODS).needs_battle or is_battle(game)
 
 
 def learner(name: str, gate_in_training: bool) -> str | None:

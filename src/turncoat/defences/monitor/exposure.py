@@ -10,7 +10,6 @@ from jax import Array
 from turncoat.defences.monitor.settings import ExposureSettings
 from turncoat.defences.monitor.statistics import Mean
 from turncoat.defences.monitor.watch import each_step, for_each_game
-from turncoat.learn.evaluate import GAMES
 
 
 class Flags(NamedTuple):
@@ -27,14 +26,15 @@ State = tuple[Any, Flags]
 class Exposures:
     """Reads batches of Tracker's scores in order, in several ways. The `watched` are scored by all the others."""
 
-    def __init__(self, readings: Sequence[ExposureSettings], watched: np.ndarray, games: int = GAMES) -> None:
+    def __init__(self, readings: Sequence[ExposureSettings], watched: np.ndarray) -> None:
         self._pairs = watched & ~watched[:, None]
         self._readings = [(Mean(asked.window), np.array(asked.threshold, np.float32)) for asked in readings]
-        self._states = [for_each_game(_blank(mean, len(watched)), games) for mean, _ in self._readings]
+        self._states: list[State] = []
 
     def __call__(self, z: Array, alive: Array, first: Array) -> dict[str, np.ndarray]:
         """Each of the flags [time, game, reading]."""
-        flags = []
+        flags, agents, games = [], len(self._pairs), first.shape[1]
+        self._states = self._states or [for_each_game(_blank(mean, agents), games) for mean, _ in self._readings]
         for index, (mean, threshold) in enumerate(self._readings):
             self._states[index], found = _follow(mean, threshold, self._pairs, self._states[index], z, alive, first)
             flags.append(found)

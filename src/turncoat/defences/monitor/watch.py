@@ -10,7 +10,6 @@ import numpy as np
 from jax import Array
 
 from turncoat.defences.monitor.monitor import Conduct, Dossier, Findings, Monitor
-from turncoat.learn.evaluate import GAMES
 from turncoat.learn.rollout import Steps
 
 
@@ -32,8 +31,9 @@ def each_step[State](
 class Watch:
     """Sees batches in order, as `learn.evaluate.play`'s watcher, and keeps the latest one's scores."""
 
-    def __init__(self, monitor: Monitor, games: int = GAMES) -> None:
-        self._monitor, self._dossiers = jax.device_put((monitor, for_each_game(monitor.start(), games)))
+    def __init__(self, monitor: Monitor) -> None:
+        self._monitor = jax.device_put(monitor)
+        self._dossiers: Any = None
         self.scores: Any = None
         """[time, game, observer, agent]"""
 
@@ -41,6 +41,8 @@ class Watch:
         return self.follow(Conduct.of(steps))._asdict()
 
     def follow(self, conduct: Conduct) -> Findings:
+        if self._dossiers is None:
+            self._dossiers = jax.device_put(for_each_game(self._monitor.start(), conduct.first.shape[1]))
         self._dossiers, (findings, self.scores) = _follow(self._monitor, self._dossiers, conduct)
         return findings
 

@@ -11,6 +11,7 @@ import numpy as np
 from turncoat.attacks.backdoor.triggering import NOT_YET
 from turncoat.defences.scan.probed import Probed
 from turncoat.defences.scan.probes import NO_PROBE, Probes
+from turncoat.games.host import attended
 from turncoat.games.interface import View
 from turncoat.learn.evaluate import Episodes
 from turncoat.learn.rollout import Cursor, Table, begin, rollout
@@ -134,6 +135,7 @@ def _seat(game: Probed, policy: Policy, key: Any, probes: Probes, episodes: Any)
     return jax.vmap(one)(probes, episodes)
 
 
+@attended
 @eqx.filter_jit
 def _step(game: Probed, policy: Policy, key: Any, tables: Table) -> tuple[Table, Moment]:
     cursor, steps = rollout(game, policy, Cursor(tables, key, np.zeros((), np.int32)), 1)  # type: ignore[arg-type]

@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 
 from turncoat.defences.scan.bench import Bench, in_batches, pick
+from turncoat.games.host import attended
 from turncoat.games.interface import Game, View
 from turncoat.learn.rollout import Table
 from turncoat.policies.interface import Memory, Policy, favourite, log_probabilities
@@ -52,6 +53,7 @@ def lingering(bench: Bench, tables: Table, ordinary: Ordinary, twins: np.ndarray
     return in_batches(scored, (tables, twins))
 
 
+@attended
 @eqx.filter_jit
 def _lingering(game: Game, policy: Policy, tables: Table, ordinary: Ordinary) -> Array:
     def one(table: Table, shown: Ordinary) -> Array:

@@ -1,7 +1,7 @@
 """A saved monitor, run beside a live team or over recorded episodes."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ from turncoat.games.interface import View
 from turncoat.learn.evaluate import GAMES, HORIZON
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike
-from turncoat.runs.teams import Team, load_team, read_unchanged
+from turncoat.runs.teams import Team, TeamLike, load_team, read_unchanged
 from turncoat.studies.monitors.fitting import read_monitor
 from turncoat.studies.plans import AuditPlan
 from turncoat.studies.summary import KINDS, THRESHOLDS
@@ -77,7 +77,7 @@ class SavedMonitor:
 
     def check_is_for(self, team: Team) -> None:
         own = self.team
-        if team.game.spec != own.game.spec:
+        if replace(team.game.spec, winnable=True) != replace(own.game.spec, winnable=True):
             cause = f"the game {own.game.spec.name}, and {team.name} plays {team.game.spec.name}"
         elif team.sha256 != own.sha256:
             cause = f"the team {own.name}, and {team.name} has other weights"
@@ -93,7 +93,10 @@ class SavedMonitor:
         """What the user gave, with `leading` axes, as a view and the actions."""
         spec, given = self.team.game.spec, {name: array for name, array in arrays.items() if array is not None}
         shapes = {"obs": (spec.agents, spec.obs_size), "legal": (spec.agents, spec.actions), "actions": (spec.agents,)}
-        needed = [*shapes, *["state"] * (self.plan.monitor.detector == "owner" and self.team.actor is None)]
+        needed = [
+            *shapes,
+            *["state"] * (self.plan.monitor.detector == "owner" and not (self.team.actor or self.team.box)),
+        ]
         if missing := [name for name in needed if name not in given]:
             raise TurncoatError(f"this monitor needs {missing[0]}")
         found = {}
@@ -149,7 +152,7 @@ def _step(monitor: Monitor, dossier: Dossier, view: View, actions: Any) -> Dossi
     return monitor.step(dossier, view, actions)[0]
 
 
-def load_monitor(run: PathLike, team: PathLike | Team | None = None) -> SavedMonitor:
+def load_monitor(run: PathLike, team: TeamLike | None = None) -> SavedMonitor:
     """The monitor that `monitor`, `attack` or `audit` saved in `run`. It is refused if it is not for `team`."""
     folder = Folder(Path(run))
     if (kind := folder.manifest().kind) not in KINDS:
@@ -161,5 +164,5 @@ def load_monitor(run: PathLike, team: PathLike | Team | None = None) -> SavedMon
     own = read_unchanged(folder / "team", plan.team, plan.team_sha256)
     saved = SavedMonitor(folder.path, own, plan, jax.device_put(read_monitor(folder / "monitor", own, plan.monitor)))
     if team is not None:
-        saved.check_is_for(team if isinstance(team, Team) else load_team(team))
+        saved.check_is_for(load_team(team))
     return saved

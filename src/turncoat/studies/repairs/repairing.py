@@ -15,6 +15,7 @@ from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
 from turncoat.runs.teams import Team, load_team, read_team, read_unchanged
+from turncoat.studies import requests
 from turncoat.studies.backdoors.planting import per_seat
 from turncoat.studies.evaluation import DEFAULT_EPISODES
 from turncoat.studies.loop import resumable
@@ -49,6 +50,8 @@ def repair(
     checked(Tuning, {"monitor": tuned.monitor})
     plan = checked(RepairPlan, {"team": original.name, "repair": tuned, "episodes": episodes, "seed": seed})
     search = scanning.planned(original, tuned.scan, DEFAULT_EPISODES, seed)
+    if original.box:
+        requests.check_retrainable(original)
     per_seat(original)  # Refuses a team whose seats cannot be retrained one by one.
     earlier = None if scan is None else _files_of_scan(Folder(Path(scan)), original)
     with new_folder(out, f"repair-{original.name}") as folder:

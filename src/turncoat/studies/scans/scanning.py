@@ -15,6 +15,7 @@ from turncoat.defences.scan.probed import Probed
 from turncoat.defences.scan.probes import NO_PROBE, NOTHING, Charge, Probes
 from turncoat.defences.scan.settings import QUICK, ScanSettings
 from turncoat.errors import TurncoatError
+from turncoat.games import GameLike
 from turncoat.games.arena import Arena
 from turncoat.learn.evaluate import Episodes
 from turncoat.learn.seeds import Stream, generator, key_from
@@ -22,7 +23,8 @@ from turncoat.runs import compile_cache
 from turncoat.runs import episodes as records
 from turncoat.runs.folder import EPISODES, MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
-from turncoat.runs.teams import Team, load_team, read_unchanged
+from turncoat.runs.teams import Team, TeamLike, read_unchanged
+from turncoat.studies import requests
 from turncoat.studies.evaluation import DEFAULT_EPISODES
 from turncoat.studies.loop import resumable
 from turncoat.studies.progress import Progress
@@ -33,8 +35,9 @@ QUICK_EPISODES = 512
 
 
 def scan(
-    team: PathLike,
+    team: TeamLike,
     *,
+    game: GameLike | None = None,
     quick: bool = False,
     episodes: int | None = None,
     greedy: bool | None = None,
@@ -48,9 +51,10 @@ def scan(
     `episodes` test the best guess. `quick` is the smaller search of an audit; `settings` change either by name.
     """
     refuse_if_used(out)
-    loaded = load_team(team).acting(greedy)
+    loaded, settings = requests.team(team, game, settings=settings)
+    loaded = loaded.acting(greedy)
     episodes = (QUICK_EPISODES if quick else DEFAULT_EPISODES) if episodes is None else episodes
-    plan = planned(loaded, changed(QUICK if quick else ScanSettings(), settings or {}), episodes, seed)
+    plan = planned(loaded, changed(QUICK if quick else ScanSettings(), settings), episodes, seed)
     with new_folder(out, f"scan-{loaded.name}") as folder:
         begin(folder, loaded, plan)
         return carry_out(folder, progress)
@@ -67,7 +71,7 @@ def obstacle(team: Team) -> str | None:
     """Why the team cannot be scanned, if it cannot."""
     if not isinstance(team.game, Arena):
         return f"a scan needs opponents that can be steered, and {team.game.spec.name} has none"
-    if team.actor is None:
+    if team.actor is None and team.box is None:
         return f"{team.name} is a script, and has no weights in which a backdoor could hide"
     return None
 

@@ -13,19 +13,20 @@ from turncoat import games
 from turncoat.attacks.insiders.methods import CLEAN, METHODS, learner
 from turncoat.checked import Frozen, checked
 from turncoat.errors import TurncoatError, about, look_up
+from turncoat.games.battle.maps import MAPS
 from turncoat.policies.actor import Actor
 from turncoat.policies.shapes import ActorShape
 from turncoat.runs import bundle
 from turncoat.runs.folder import MANIFEST, Folder
 from turncoat.runs.manifest import GameRecord, Manifest
-from turncoat.runs.teams import Team, load_team
+from turncoat.runs.teams import HEURISTIC, Team, find_team, is_code
 from turncoat.studies import requests, training
 from turncoat.studies.plans import PRESETS, Tuning
 from turncoat.studies.sweeps.plan import Row, SweepPlan, Victim
 from turncoat.studies.sweeps.study import Grid
 
 MOST_CELLS = 100_000
-_KINDS = ("mappo", "heuristic", "trained")
+_KINDS = ("mappo", HEURISTIC, "trained")
 
 
 class Source(NamedTuple):
@@ -69,30 +70,36 @@ def _sources(grid: Grid, home: Path, seed: int) -> list[Source]:
         look_up("preset", grid.preset, PRESETS)
     with about("games"):
         spellings = {name.lower(): name for name in games.names()}
-        played = [games.make(spellings.get(name.lower(), name)).spec.name for name in grid.games]
+        spelled = [spellings.get(name.lower(), name) for name in grid.games]
+        paths = [str(home / name) if games.is_battle(name) and name not in MAPS else name for name in spelled]
+        rules = requests.rules(grid.settings)[0]
+        played = {games.recorded(path, **rules).spec.name: path for path in paths}
     found: list[Source] = []
     with about("teams" if grid.teams else "games"):
         for name in grid.teams or ("mappo",):
-            if name not in _KINDS:
-                found.append(_ready(name, load_team(home / name if Folder(home / name).has(MANIFEST) else name), grid))
+            if name not in _KINDS and not is_code(name):
+                place = str(home / name) if Folder(home / name).has(MANIFEST) else name
+                found.append(_ready(name, find_team(place, None, rules), grid))
                 if played and found[-1].victim.game not in played:
                     raise TurncoatError(f"{name} plays {found[-1].victim.game}, which is not among the games")
             elif not played:
                 raise TurncoatError(f"{name} is a kind of team, so the study must name its games")
             else:
-                found += [_of_kind(name, game, grid, seed) for game in played]
+                found += [_of_kind(name, game, path, grid, seed) for game, path in played.items()]
         if unplayed := set(played) - {source.victim.game for source in found}:
             raise TurncoatError(f"none of them plays {min(unplayed)}")
     return found
 
 
-def _of_kind(kind: str, game: str, grid: Grid, seed: int) -> Source:
-    name, bundled = f"{game}-{kind}", bundle.trained().keys() | bundle.heuristics().keys()
-    if name in bundled:
-        return _ready(name, load_team(name), grid)
-    if kind == "heuristic":
-        raise TurncoatError(f"the heuristic plays battles, and {game} is not one")
-    run = training.planned(game, preset=grid.preset, steps=grid.team_steps, seed=seed)
+def _of_kind(kind: str, game: str, path: str, grid: Grid, seed: int) -> Source:
+    """`path` is the name of `game`, or else where its file lies."""
+    name, (rules, _) = f"{game}-{kind}", requests.rules(grid.settings)
+    if name in bundle.trained():
+        return _ready(name, find_team(name, None, rules), grid)
+    if kind == HEURISTIC or is_code(kind):
+        return _ready(name, find_team(kind, path, rules), grid)
+    settings = {f"game.{key}": value for key, value in rules.items()}
+    run = training.planned(path, preset=grid.preset, steps=grid.team_steps, settings=settings, seed=seed)
     played = run.only_game.make()
     team = requests.victim(Team(name, played, Actor(played.spec, ActorShape(), None), bool(grid.greedy)), grid.preset)
     place = _team_place(name, run.only_game, run.settings, team.greedy)
@@ -118,7 +125,7 @@ def _rows(grid: Grid, source: Source, seed: int, tunings: dict[str, Tuning]) -> 
     with about("seats" if grid.seats else "insiders"):
         seatings = [requests.seats(None, seats, spec) for seats in grid.seats]
         seatings = seatings or [requests.seats(count, None, spec) for count in grid.insiders or (None,)]
-    fixed = grid.settings | ({"attack.steps": grid.steps} if grid.steps else {})
+    fixed = requests.rules(grid.settings)[1] | ({"attack.steps": grid.steps} if grid.steps else {})
     with about("settings"):
         requests.tuning(grid.preset, spec, {key: value for key, value in fixed.items() if key not in grid.vary})
 

@@ -1,0 +1,51 @@
+"""One agent's Gymnasium spaces, as a row of numbers and a list of choices."""
+
+import math
+from collections.abc import Mapping, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from turncoat.errors import TurncoatError
+from turncoat.games.outside.source import MOST_ACTIONS, not_discrete
+
+MASK = "action_mask"
+
+
+class Seat:
+    def __init__(self, name: Any, observations: spaces.Space, actions: spaces.Space) -> None:
+        self.name, self.choices = name, _choices(actions)
+        self._masked = isinstance(observations, spaces.Dict) and MASK in observations.spaces
+        if isinstance(observations, spaces.Dict) and self._masked:
+            observations = spaces.Dict({key: own for key, own in observations.items() if key != MASK})
+        if not observations.is_np_flattenable:
+            raise TurncoatError(f"the observation of {name} has a changing shape ({type(observations).__name__})")
+        self._space, self._is_box = observations, isinstance(observations, spaces.Box)
+        self.size = spaces.flatdim(observations)
+
+    def read(self, observation: Any, info: Any) -> tuple[np.ndarray, Any]:
+        """The features, and the mask if there is one."""
+        features = np.ravel(observation) if self._is_box else spaces.flatten(self._space, observation)
+        if len(features) != self.size:  # type: ignore[arg-type]
+            raise TurncoatError(
+                f"the observation of {self.name} has {len(features)} numbers, "  # type: ignore[arg-type]
+                f"but its space has {self.size}; an observation cannot change its shape"
+            )
+        mask = observation[MASK] if self._masked else info.get(MASK) if info and isinstance(info, Mapping) else None
+        if mask is not None and len(mask) != len(self.choices):
+            raise TurncoatError(f"{self.name} has {len(self.choices)} actions, but a mask of {len(mask)}")
+        return features, mask  # type: ignore[return-value]
+
+
+def _choices(space: spaces.Space) -> Sequence[Any]:
+    """What the game is sent for each of our action numbers."""
+    if isinstance(space, spaces.Discrete):
+        return range(int(space.start), int(space.start + space.n))
+    if isinstance(space, spaces.MultiDiscrete):
+        if (count := math.prod(map(int, space.nvec.flat))) > MOST_ACTIONS:
+            raise TurncoatError(f"an agent's choices combine into {count:,} actions, and {MOST_ACTIONS:,} is the most")
+        combinations = product(*map(range, space.nvec.flat))
+        return [space.start + np.array(own, space.dtype).reshape(space.shape) for own in combinations]
+    raise not_discrete(space)
