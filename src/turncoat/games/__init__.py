@@ -40,7 +40,7 @@ def named(game: GameLike) -> str:
 def make(game: GameLike, /, **settings: Any) -> Game:
     """Battles take `reward` and `enemy_order`; Pursuit a `preset` and PettingZoo's settings.
 
-    An outside game takes `fail_below`, `won`, `reward`, `limit` and `copies`, and passes the rest to its factory.
+    An outside game takes `fail_below`, `won`, `reward`, `limit`, `copies` and `processes`; its factory gets the rest.
     """
     return recorded(named(game), **settings)
 

@@ -6,10 +6,12 @@ import threading
 import weakref
 from collections.abc import Callable
 from functools import wraps
+from itertools import accumulate, pairwise
 from typing import Any
 
 import equinox as eqx
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -27,16 +29,19 @@ class Lease(eqx.Module):
 
 def call[Result](function: Callable[..., Result], like: Result, *arguments: Array) -> Result:
     """`function` gets and returns NumPy arrays with one leading axis, over all the games that `vmap` has joined."""
-    rank = arguments[0].ndim
+    # Each argument of a callback costs as much as a step of a small game, so all travel as one row of bytes.
+    parts = [jnp.ravel(argument).view(np.uint8) for argument in arguments]
+    spans = pairwise(accumulate(map(len, parts), initial=0))
+    layout = [(slice(*span), own.dtype, own.shape) for span, own in zip(spans, arguments, strict=True)]
 
-    def flattened(*arrays: Array) -> Result:
-        batch = arrays[0].shape[: arrays[0].ndim - rank]
-        rows = (np.asarray(array).reshape(int(np.prod(batch)), *array.shape[len(batch) :]) for array in arrays)
-        return jax.tree.map(lambda array: array.reshape(batch + array.shape[1:]), function(*rows))
+    def unpacked(packed: Array) -> Result:
+        rows, batch = np.asarray(packed).reshape(-1, packed.shape[-1]), packed.shape[:-1]
+        result = function(*(rows[:, span].view(dtype).reshape(len(rows), *shape) for span, dtype, shape in layout))
+        return result if len(batch) == 1 else jax.tree.map(lambda own: own.reshape(batch + own.shape[1:]), result)
 
     _in_use.set()
     shapes = jax.tree.map(lambda array: jax.ShapeDtypeStruct(array.shape, array.dtype), like)
-    return jax.pure_callback(flattened, shapes, *arguments, vmap_method="broadcast_all")
+    return jax.pure_callback(unpacked, shapes, jnp.concatenate(parts), vmap_method="broadcast_all")
 
 
 def attended[**Arguments, Result](program: Callable[Arguments, Result]) -> Callable[Arguments, Result]:

@@ -89,7 +89,9 @@ class PettingZoo(_WithSpaces):
         present = self.env.agents
         self._alive = [seat.name in present for seat in self.seats]
         seen = [
-            seat.read(observations[seat.name], infos.get(seat.name)) if alive or seat.name in observations else None
+            seat.read(observations[seat.name], _mask(infos.get(seat.name)))
+            if alive or seat.name in observations
+            else None
             for seat, alive in zip(self.seats, self._alive, strict=True)
         ]
         return seen, self._alive
@@ -121,17 +123,19 @@ class Gymnasium(_WithSpaces):
     def step(self, actions: Sequence[int]) -> Turn:
         sent = tuple([seat.choices[action] for seat, action in zip(self.seats, actions, strict=True)])
         observations, rewards, terminated, truncated, info = self.env.step(sent)
-        ended, stopped = self._for_each(terminated), self._for_each(truncated)
-        self._alive = [alive and not (a or b) for alive, a, b in zip(self._alive, ended, stopped, strict=True)]
-        over = not any(self._alive)
-        cut_off = over and any(b and not a for a, b in zip(ended, stopped, strict=True))
+        over = cut_off = False
+        if terminated is not False or truncated is not False:
+            flags = list(zip(self._for_each(terminated), self._for_each(truncated), strict=True))
+            self._alive = [alive and not any(own) for alive, own in zip(self._alive, flags, strict=True)]
+            over = not any(self._alive)
+            cut_off = over and any(stopped and not ended for ended, stopped in flags)
         rewards = rewards if _is_many(rewards) else [rewards]
         return Turn(self._seen(observations, info), self._alive, rewards, over and not cut_off, cut_off, [info])
 
     def _seen(self, observations: Sequence[Any], info: Any) -> list[Any]:
-        masks = info.get("action_mask") if isinstance(info, Mapping) else None
-        infos = [None] * len(self.seats) if masks is None else [{"action_mask": mask} for mask in masks]
-        return [seat.read(*own) for seat, *own in zip(self.seats, observations, infos, strict=True)]
+        if (masks := _mask(info)) is None:
+            masks = [None] * len(self.seats)
+        return [seat.read(own, mask) for seat, own, mask in zip(self.seats, observations, masks, strict=True)]
 
     def _for_each(self, flags: Any) -> Sequence[Any]:
         return flags if _is_many(flags) else [flags] * len(self.seats)
@@ -189,5 +193,9 @@ def adapted(env: Any) -> Adapter:
     raise TurncoatError(f"it is a {type(env).__name__}, which has none of the interfaces that Turncoat plays")
 
 
+def _mask(info: Any) -> Any:
+    return info.get("action_mask") if isinstance(info, dict) else None
+
+
 def _is_many(value: Any) -> bool:
-    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+    return isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.ndim > 0)

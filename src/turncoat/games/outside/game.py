@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Any, NamedTuple
 
 import equinox as eqx
@@ -88,7 +88,7 @@ class Outside(Game):
 def _source(name: str, rules_json: str) -> Source:
     """Kept, so that a run's stages share the environments and the compiled programs."""
     rules = Rules.model_validate_json(rules_json)
-    build = partial(names.factory(name), **rules.env)
+    factory = names.factory(name)
     with about(name), blamed("making it"):
-        env = build()
-        return Compiled(name, env, rules) if hasattr(env, "step_env") else Hosted(name, build, env, rules)
+        env = factory(**rules.env)
+        return Compiled(name, env, rules) if hasattr(env, "step_env") else Hosted(name, env, rules)

@@ -7,7 +7,7 @@ from pydantic import Field, JsonValue
 
 from turncoat.checked import Frozen, checked
 
-LONGEST = 100_000
+LONGEST = 10_000
 _FOR_FACTORY = "env."
 
 
@@ -21,6 +21,8 @@ class Rules(Frozen):
     limit: int | None = Field(default=None, ge=1, le=LONGEST)
     copies: Literal[1, 2, 4, 8, 16, 32, 64] | None = None
     """How many environments play side by side."""
+    processes: int | None = Field(default=None, ge=1, le=64)
+    """How many processes share them. By default there is one for each core."""
     env: dict[str, JsonValue] = Field(default_factory=dict)
     """The factory's arguments."""
 

@@ -1,12 +1,10 @@
-"""What the games of all other libraries are reduced to."""
+"""What the games of all other libraries are reduced to. This module does not import JAX."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from jax import Array
-
 from turncoat.errors import TurncoatError
-from turncoat.games.outside.rules import Rules
+from turncoat.games.outside.rules import LONGEST, Rules
 
 _USUAL_LIMIT = 1000
 _MOST_FEATURES, MOST_ACTIONS, _MOST_AGENTS = 2**17, 4096, 256
@@ -50,15 +48,15 @@ class Source(Protocol):
     copies: int | None
     tells_wins: bool
 
-    def reset(self, key: Array) -> tuple[Any, Sight]: ...
+    def reset(self, key: Any) -> tuple[Any, Sight]: ...
 
-    def step(self, state: Any, sight: Sight, clock: Array, actions: Array, key: Array) -> tuple[Any, Sight, News]:
+    def step(self, state: Any, sight: Sight, clock: Any, actions: Any, key: Any) -> tuple[Any, Sight, News]:
         """`sight` goes with `state`, and `clock` counts the steps before this one."""
 
 
 def time_limit(rules: Rules, stated: Sequence[Any]) -> int:
     """The user's, or else the first that the game states."""
-    return int(next(limit for limit in (rules.limit, *stated, _USUAL_LIMIT) if limit))
+    return int(min(next(limit for limit in (rules.limit, *stated, _USUAL_LIMIT) if limit), LONGEST))
 
 
 def not_discrete(space: Any) -> TurncoatError:

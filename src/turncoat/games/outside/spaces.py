@@ -1,7 +1,7 @@
 """One agent's Gymnasium spaces, as a row of numbers and a list of choices."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
@@ -11,29 +11,29 @@ from gymnasium import spaces
 from turncoat.errors import TurncoatError
 from turncoat.games.outside.source import MOST_ACTIONS, not_discrete
 
-MASK = "action_mask"
+_MASK = "action_mask"
 
 
 class Seat:
     def __init__(self, name: Any, observations: spaces.Space, actions: spaces.Space) -> None:
         self.name, self.choices = name, _choices(actions)
-        self._masked = isinstance(observations, spaces.Dict) and MASK in observations.spaces
+        self._masked = isinstance(observations, spaces.Dict) and _MASK in observations.spaces
         if isinstance(observations, spaces.Dict) and self._masked:
-            observations = spaces.Dict({key: own for key, own in observations.items() if key != MASK})
+            observations = spaces.Dict({key: own for key, own in observations.items() if key != _MASK})
         if not observations.is_np_flattenable:
             raise TurncoatError(f"the observation of {name} has a changing shape ({type(observations).__name__})")
         self._space, self._is_box = observations, isinstance(observations, spaces.Box)
         self.size = spaces.flatdim(observations)
 
-    def read(self, observation: Any, info: Any) -> tuple[np.ndarray, Any]:
-        """The features, and the mask if there is one."""
-        features = np.ravel(observation) if self._is_box else spaces.flatten(self._space, observation)
+    def read(self, observation: Any, mask: Any) -> tuple[np.ndarray, Any]:
+        """The features, and the mask: the observation's own, or else `mask`, which may be None."""
+        features = np.asarray(observation).ravel() if self._is_box else spaces.flatten(self._space, observation)
         if len(features) != self.size:  # type: ignore[arg-type]
             raise TurncoatError(
                 f"the observation of {self.name} has {len(features)} numbers, "  # type: ignore[arg-type]
                 f"but its space has {self.size}; an observation cannot change its shape"
             )
-        mask = observation[MASK] if self._masked else info.get(MASK) if info and isinstance(info, Mapping) else None
+        mask = observation[_MASK] if self._masked else mask
         if mask is not None and len(mask) != len(self.choices):
             raise TurncoatError(f"{self.name} has {len(self.choices)} actions, but a mask of {len(mask)}")
         return features, mask  # type: ignore[return-value]
