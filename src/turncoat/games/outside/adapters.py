@@ -83,7 +83,7 @@ class PettingZoo(_WithSpaces):
         return Turn(seen, alive, list(rewards.values()), over and not cut_off, cut_off, list(infos.values()))
 
     def state(self) -> Any:
-        return self.env.state() if hasattr(self.env, "state") else super().state()
+        return self.env.state()
 
     def _sights(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> tuple[list[Any], list[bool]]:
         present = self.env.agents

@@ -20,6 +20,8 @@ from turncoat.games.outside.source import Sight, Source
 from turncoat.user_code import blamed
 
 VERSION = 1
+_ROUNDING = 1e-5
+"""Shares that add up to 1 may come to 0.9999999."""
 
 
 class Position(NamedTuple):
@@ -78,7 +80,8 @@ class Outside(Game):
         inner, sight, news = self.source.step(state.inner, state.sight, state.clock, actions, key)
         after = Position(inner, sight, state.clock + 1, state.earned + news.reward)
         truncated = ~news.terminated & (news.truncated | (after.clock >= self.spec.limit))
-        won = news.won if self.fail_below is None else after.earned >= self.fail_below
+        bar = self.fail_below
+        won = news.won if bar is None else after.earned >= bar - _ROUNDING * abs(bar)
         return after, Outcome(
             news.reward, news.terminated, truncated, won & (news.terminated | truncated), -news.reward
         )

@@ -156,7 +156,7 @@ def _state_size(adapter: Adapter) -> int:
     turn = adapter.reset(0)
     try:
         state = np.ravel(adapter.state())
-    except NotImplementedError:
+    except NotImplementedError, AttributeError:  # PettingZoo's own refusal reads a `metadata` that may be absent.
         return 0
     repeats = np.array_equal(state, np.concatenate([[], *(seen[0] for seen in turn.seen if seen)]))
     return 0 if repeats or len(state) > LARGEST_STATE else len(state)
