@@ -84,6 +84,12 @@ def test_the_simulators_example_runs():
     assert names["view"].obs.shape == (8, 80)
 
 
+def test_the_manuals_black_box_plays():
+    names = {}
+    exec(*blocks(ROOT / "docs" / "outside.md", "python"), names)
+    assert names["result"]["team_return"]["mean"] > 0
+
+
 def test_the_manuals_live_monitor_flags_a_team_that_stands_still(capsys):
     turncoat.monitor("3m", detector="owner", settings=TINY_AUDIT, episodes=64, out="runs/watch")
     (example,) = blocks(ROOT / "docs" / "monitors.md", "python")

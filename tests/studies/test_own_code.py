@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import turncoat
+from benchmarks import outside
 from tests.games import toys
 from tests.support import TINY_AUDIT, files
 from turncoat import TurncoatError, user_code
@@ -173,3 +174,13 @@ def test_a_game_with_smacs_interface_is_learnt_audited_and_hardened(algo):
 def test_a_black_box_is_scanned():
     found = turncoat.scan(lambda obs, legal: np.broadcast_to(3.0 * np.arange(9), legal.shape), game="3m", quick=True)
     assert found["verdict"] == "none found"
+
+
+@pytest.mark.learning
+@pytest.mark.parametrize("game", outside.GAMES)
+def test_real_games_are_learnt_audited_and_hardened(game, tmp_path):
+    untrained, audited, hardened = outside.measure(game, tmp_path, 0, 400_000, 100_000, 50_000)
+    assert audited["clean"]["team_return"]["low"] > untrained["team_return"]["high"]
+    harm = {name: row["adversary_reward"] for name, row in audited["attacks"].items()}
+    assert harm[outside.LEARNT]["mean"] >= max(harm[name]["mean"] for name in outside.SCRIPTS)
+    assert hardened["rows"]["clean"]["after"]["team_return"]["low"] > untrained["team_return"]["high"]
