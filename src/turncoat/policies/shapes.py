@@ -1,10 +1,13 @@
 """Descriptions of an actor, from which it can be rebuilt. They hold no weights and do not import JAX."""
 
-from typing import Annotated, Literal
+from itertools import pairwise
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from turncoat.checked import Frozen
+
+_MOST_PARAMETERS = 250_000_000
 
 Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=4096)], ...], Field(max_length=8)]
 
@@ -22,6 +25,14 @@ class NetworkShape(Frozen):
     input_norm: bool = False
     layer_norm: bool = False
     """Normalise after each dense layer's activation, and after the last GRU layer."""
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        links = list(pairwise((0, *self.before, *self.memory, *self.after)))
+        cells = links[len(self.before) :][: len(self.memory)]
+        if sum(a * b for a, b in links) + sum(2 * a * b + 3 * b * b for a, b in cells) > _MOST_PARAMETERS:
+            raise ValueError(f"its hidden layers may have {_MOST_PARAMETERS:,} parameters at most")
+        return self
 
 
 class ActorShape(Frozen):

@@ -22,7 +22,10 @@ PathLike = str | os.PathLike[str]
 RUNS = Path("runs")
 """Where a command puts its folder unless told otherwise."""
 MANIFEST, WEIGHTS, EPISODES, METRICS = "run.json", "weights.safetensors", "episodes.jsonl", "metrics.jsonl"
+_LARGEST_JSON = 256 * 2**20
 _LOCK = ".lock"
+_STARTING = ".starting"
+"""Marks a folder that has nothing to resume yet, so that a command killed then can simply be given again."""
 
 
 @dataclass(frozen=True)
@@ -37,13 +40,16 @@ class Folder:
 
     def write(self, name: str, content: bytes) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
-        draft = self.path / f".{name}.partial"
+        draft = self.path / _draft(name)
         try:
             with draft.open("wb") as file:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self.path / name)
+        except OSError as error:
+            # A full disk's own error names no file.
+            raise OSError(error.errno, error.strerror or str(error), str(self.path / name)) from None
         finally:
             draft.unlink(missing_ok=True)
 
@@ -52,6 +58,8 @@ class Folder:
 
     def read_json(self, name: str) -> Any:
         with self.reading(name) as path:
+            if path.stat().st_size > _LARGEST_JSON:
+                raise ValueError(f"it has more than {_LARGEST_JSON >> 20} MiB")
             return json.loads(path.read_bytes())
 
     def read[Model: Frozen](self, name: str, model: type[Model]) -> Model:
@@ -79,10 +87,13 @@ class Folder:
 
     def write_manifest(self, manifest: Manifest) -> None:
         self.write_json(MANIFEST, manifest.model_dump(mode="json"))
+        (self.path / _STARTING).unlink(missing_ok=True)
 
     def manifest(self) -> Manifest:
         if not self.has(MANIFEST):
             cause = f"it has no {MANIFEST}" if self.path.is_dir() else "there is no such folder"
+            if self.has(_STARTING):
+                cause = "its command stopped before any work was done, so give that command again"
             raise TurncoatError(f"{self.path} is not a run folder: {cause}")
         values = self.read_json(MANIFEST)
         found = values.get("format") if isinstance(values, dict) else None
@@ -115,6 +126,10 @@ class Folder:
             yield
 
 
+def _draft(name: str) -> str:
+    return f".{name}.partial"
+
+
 def json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
@@ -123,7 +138,9 @@ def refuse_if_used(out: PathLike | None) -> None:
     """Cheap enough to call before any other work."""
     if out is None or not (path := Path(out)).exists():
         return
-    if not path.is_dir() or any(entry.name != _LOCK for entry in path.iterdir()):
+    if (path / _STARTING).is_file() and not (path / MANIFEST).exists():
+        return
+    if not path.is_dir() or any(entry.name != _LOCK and not entry.match(_draft("*")) for entry in path.iterdir()):
         hint = ", or use `turncoat resume` if its run is unfinished" if (path / MANIFEST).is_file() else ""
         raise TurncoatError(f"{path} is already in use; choose another --out{hint}")
 
@@ -141,11 +158,14 @@ def new_folder(out: PathLike | None, name: str) -> Iterator[Folder]:
     folder = Folder(path)
     with folder.locked():
         refuse_if_used(path)
+        earlier = set(path.iterdir()) - {path / _LOCK}
         try:
+            (path / _STARTING).touch()
             yield folder
+            (path / _STARTING).unlink(missing_ok=True)
         except BaseException:
             if not folder.has(MANIFEST):
-                for entry in path.iterdir():
+                for entry in set(path.iterdir()) - earlier:
                     shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
                 if not existed:
                     path.rmdir()

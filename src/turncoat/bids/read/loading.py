@@ -18,6 +18,7 @@ from turncoat.errors import TurncoatError
 Source = str | os.PathLike[str] | bytes | pl.DataFrame
 
 SAMPLE = Path(__file__).parents[1] / "sample.csv"
+_LARGEST_FILE = 16 * 2**30
 _OCDS_FIELDS = {
     "auction": "ocid",
     "bidder": "bids.details.tenderers",
@@ -49,6 +50,8 @@ def typed(source: Source, reading: Reading) -> tuple[Bids, ocds.Releases | None]
     if isinstance(source, pl.DataFrame):
         return understand(files.Table(source.lazy()), reading), None
     source = source if isinstance(source, bytes) else Path(source)
+    if isinstance(source, Path) and source.stat().st_size > _LARGEST_FILE:
+        raise TurncoatError(f"has more than {_LARGEST_FILE >> 30} GiB; audit it a market or a year at a time")
     with files.explained():
         if isinstance(source, Path) and files.beginning(source).startswith(b"PAR1"):
             return understand(files.from_parquet(source), reading), None
