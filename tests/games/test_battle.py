@@ -5,6 +5,8 @@ from collections import Counter
 import jax
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.support import KEY, assert_same
 from turncoat import games
@@ -189,3 +191,36 @@ def test_a_side_with_only_its_medivac_is_beaten(ally, enemy, won):
     state = staged(TERRAN, {slot(TERRAN, ally): (4, 16), slot(TERRAN, enemy, enemy=True): (28, 16)})
     outcome = play(TERRAN, state)[1]
     assert (outcome.terminated, outcome.won) == (True, won)
+
+
+@pytest.mark.parametrize("game", [MARINES, PROTOSS, TERRAN], ids=lambda game: game.spec.name)
+@settings(max_examples=8)
+@given(seed=st.integers(0, 2**32 - 1), wildness=st.floats(0, 1))
+def test_whatever_the_orders_a_battle_keeps_its_laws(game, seed, wildness):
+    """Agents charge and shoot, but for a share of orders that are any number at all."""
+    rng, army, terrain = np.random.default_rng(seed), roster(game.map), game.map.terrain
+    health, shield = (np.array([getattr(unit, name) for unit in army.units]) for name in ("health", "shield"))
+    state, paid = jax.device_get(game.reset(np.array([0, seed], np.uint32))), 0
+    while not state.over:
+        view, before = jax.device_get(game.observe(state)), state.units
+        assert view.legal.any(-1).all()
+        assert np.abs(view.obs).max() <= 1
+        keen = np.where(
+            view.legal[:, FIRST_ATTACK:].any(-1), FIRST_ATTACK + view.legal[:, FIRST_ATTACK:].argmax(-1), EAST
+        )
+        orders = np.where(rng.random(len(keen)) < wildness, rng.integers(-5, 99, len(keen)), keen).astype(np.int32)
+        state, outcome = jax.device_get(game.step(state, orders, rng.integers(2**32, size=2, dtype=np.uint32)))
+        units, paid = state.units, paid + outcome.reward
+        assert all(np.isfinite(field).all() for field in units)
+        assert ((units.health >= 0) & (units.health <= health) & (units.shield >= 0) & (units.shield <= shield)).all()
+        assert ((terrain.west < units.x) & (units.x < terrain.east)).all()
+        assert ((terrain.south < units.y) & (units.y < terrain.north)).all()
+        assert (np.hypot(units.x - before.x, units.y - before.y) <= 4 * before.alive).all()
+        assert not (units.alive & ~before.alive).any()
+    lost = (health + shield - units.health - units.shield + 10 * ~units.alive)[army.enemies].sum()
+    assert paid == pytest.approx(
+        20 * (lost + 200 * outcome.won) / (200 + (health + shield + 10)[army.enemies].sum()), abs=1e-3
+    )
+    assert state.steps <= game.spec.limit
+    after, unpaid = game.step(state, orders, KEY)
+    assert_same((after, unpaid.reward), (state, np.float32(0)))

@@ -1,8 +1,11 @@
 """Pursuit against PettingZoo's, step by step."""
 
+import hypothesis
 import jax
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.support import KEY
 from turncoat import TurncoatError, games
@@ -131,3 +134,23 @@ def test_the_papers_preset_and_bad_settings():
         games.make("pursuit", evaders=3)
     with pytest.raises(TurncoatError, match="leave a cell free"):
         games.make("pursuit", center_box_size=(16, 16))
+
+
+@hypothesis.settings(max_examples=10)
+@given(seed=st.integers(0, 2**32 - 1))
+def test_whatever_the_moves_pursuit_keeps_its_laws(seed):
+    game, rng = games.make("pursuit", **SMALL), np.random.default_rng(seed)
+    state = game.reset(np.array([0, seed], np.uint32))
+    for _ in range(SMALL["max_cycles"]):
+        before = jax.device_get(game.pieces(state))
+        state, outcome = game.step(state, rng.integers(5, size=6), rng.integers(2**32, size=2, dtype=np.uint32))
+        after, view = jax.device_get((game.pieces(state), game.observe(state)))
+        assert (np.abs(after.x - before.x) + np.abs(after.y - before.y) <= 1).all()
+        assert (after.health <= before.health).all()
+        walls, pursuers, evaders = view.state.reshape(-1, 3).T
+        assert (pursuers.sum(), evaders.sum()) == (6, after.health[6:].sum())
+        assert not (walls * (pursuers + evaders)).any()
+        if outcome.done:
+            break
+    assert outcome.done
+    assert outcome.truncated or (outcome.won and not evaders.any())
