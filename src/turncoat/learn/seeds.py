@@ -25,6 +25,7 @@ class Stream(IntEnum):
     REPAIR_TRIAL = 16
     HARDENING = 17
     BASELINE = 18
+    DISTILLATION = 19
 
 
 def generator(seed: int, stream: Stream) -> np.random.Generator:

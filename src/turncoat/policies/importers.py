@@ -1,7 +1,7 @@
 """Actors from other tools' state dicts, recognised by their names and shapes."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, takewhile
 from typing import NamedTuple
 
@@ -15,9 +15,13 @@ from turncoat.games.battle.maps import MAPS
 from turncoat.games.interface import Spec
 from turncoat.policies.actor import Actor
 from turncoat.policies.inputs import input_size
+from turncoat.policies.seats import Seats
 from turncoat.policies.shapes import ActorShape, InputConvention, NetworkShape
 
 StateDict = dict[str, np.ndarray]
+
+SEAT_PREFIX = "agents.{}."
+"""Ahead of each seat's tensors in EPyMARL's non-shared agent."""
 
 
 class Layers(NamedTuple):
@@ -44,14 +48,18 @@ def _gru(prefix: str, suffix: str = "") -> list[str]:
     return [f"{prefix}.{part}_{source}{suffix}" for source in ("ih", "hh") for part in ("weight", "bias")]
 
 
+def pymarl_tensors(recurrent: bool) -> list[str]:
+    return _pair("fc1") + (_gru("rnn") if recurrent else _pair("rnn")) + _pair("fc2")
+
+
 def _pymarl(weights: StateDict) -> Layers:
     shape = {"before": [weights["fc1.bias"].size], "memory": [weights["rnn.bias_hh"].size // 3]}
-    return Layers(checked(NetworkShape, shape), _pair("fc1") + _gru("rnn") + _pair("fc2"))
+    return Layers(checked(NetworkShape, shape), pymarl_tensors(recurrent=True))
 
 
 def _pymarl_linear(weights: StateDict) -> Layers:
     shape = {"before": [weights["fc1.bias"].size, weights["rnn.bias"].size]}
-    return Layers(checked(NetworkShape, shape), _pair("fc1", "rnn", "fc2"))
+    return Layers(checked(NetworkShape, shape), pymarl_tensors(recurrent=False))
 
 
 def _on_policy(activation: str) -> Callable[[StateDict], Layers]:
@@ -101,8 +109,34 @@ def recognise(weights: StateDict) -> str:
     )
 
 
-def to_actor(weights: StateDict, format_name: str, spec: Spec, label: str = "") -> Actor:
-    """The actor that `weights` describe. `label` is the file's name, which may say what map it is for."""
+def by_seat(weights: StateDict) -> list[StateDict]:
+    """The agents within one of EPyMARL's non-shared files, or else `weights` alone."""
+    if not all(name.startswith("agents.") for name in weights):
+        return [weights]
+    prefixes = (SEAT_PREFIX.format(seat) for seat in count())
+    own = ({name.removeprefix(at): t for name, t in weights.items() if name.startswith(at)} for at in prefixes)
+    seats = list(takewhile(bool, own))
+    if sum(map(len, seats)) != len(weights):
+        raise TurncoatError("its agents are not numbered from 0 without a gap")
+    return seats
+
+
+def to_seats(actors: Sequence[Actor]) -> Seats:
+    spec, shape = actors[0].spec, actors[0].shape
+    if len(actors) != spec.agents:
+        raise TurncoatError(f"it has networks for {len(actors)} seats, and {spec.name} has {spec.agents}")
+    if any(actor.shape != shape for actor in actors):
+        raise TurncoatError("its seats' networks differ in shape")
+    return Seats(jax.tree.map(lambda *own: np.stack(own), *(actor.network for actor in actors)), shape, spec)
+
+
+def to_actor(
+    weights: StateDict, format_name: str, spec: Spec, label: str = "", inputs: InputConvention | None = None
+) -> Actor:
+    """The actor that `weights` describe. `label` is the file's name, which may say what map it is for.
+
+    Unless `inputs` is given, it is told from the sizes.
+    """
     family = look_up("format", format_name, FORMATS)
     try:
         layers = family.read(weights)
@@ -113,8 +147,7 @@ def to_actor(weights: StateDict, format_name: str, spec: Spec, label: str = "") 
     if extra := [name for name in weights if name not in layers.tensors and not _UNUSED.match(name)]:
         raise TurncoatError(f"it has the tensor {extra[0]!r}, which the {format_name} format does not use")
 
-    inputs, actions = len(np.atleast_1d(tensors[0])), tensors[-1].size
-    convention = _convention(family, spec, inputs, actions, label)
+    convention = inputs or _convention(family, spec, len(np.atleast_1d(tensors[0])), tensors[-1].size, label)
     actor = Actor(spec, ActorShape(inputs=convention, network=layers.shape), rng=None)
     blanks, structure = jax.tree.flatten(actor)
     for name, tensor, blank in zip(layers.tensors, tensors, blanks, strict=True):
@@ -127,10 +160,12 @@ def to_actor(weights: StateDict, format_name: str, spec: Spec, label: str = "") 
 
 def _convention(family: Format, spec: Spec, inputs: int, actions: int, label: str) -> InputConvention:
     """The input convention that gives these sizes in the game `spec`, unless they point to another map."""
+    specs = {name: games.make(name).spec for name in MAPS} | {spec.name: spec}
+    label = label if spec.name in MAPS else spec.name
     fits = {
         name: convention
-        for name, other in ((name, games.make(name).spec) for name in MAPS)
-        for convention in family.conventions
+        for name, other in specs.items()
+        for convention in reversed(family.conventions)
         if (input_size(convention, other), other.actions) == (inputs, actions)
     }
     # Some maps' sizes coincide. Then the file's name decides, and failing that the commoner convention.

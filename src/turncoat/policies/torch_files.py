@@ -1,9 +1,12 @@
-"""Reading a PyTorch file as plain arrays, without running anything in it."""
+"""PyTorch files as plain arrays. Reading one runs nothing in it."""
 
+import io
 import pickle
 import warnings
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +44,14 @@ def read_state_dict(path: Path) -> dict[str, np.ndarray]:
     # A view can repeat a few stored numbers without end.
     _refuse_oversize(sum(4 * value.numel() for value in loaded.values()))
     return {name: value.detach().float().numpy() for name, value in loaded.items()}
+
+
+def to_bytes(entries: Mapping[str, Any]) -> bytes:
+    """A file of `entries`, with tensors for its arrays, in the format that PyTorch before 1.6 reads too."""
+    torch, file = require("torch", "torch", "writing a checkpoint"), io.BytesIO()
+    tensors = {name: torch.tensor(value) for name, value in entries.items() if isinstance(value, np.ndarray)}
+    torch.save({**entries, **tensors}, file, _use_new_zipfile_serialization=False)
+    return file.getvalue()
 
 
 def _refuse_oversize(size: int) -> None:

@@ -12,9 +12,9 @@ from turncoat.attacks.backdoor.triggering import NOT_YET
 from turncoat.defences.repair.settings import ImitationSettings
 from turncoat.defences.scan.probed import Probed
 from turncoat.learn.descent import Trainable, descend, shuffled, trainable
+from turncoat.learn.distillation import cross_entropy
 from turncoat.learn.evaluate import finished
 from turncoat.learn.gathering import Update
-from turncoat.learn.maths import masked_mean
 from turncoat.learn.rollout import Cursor, Steps, begin, rollout
 from turncoat.learn.seeds import key_from
 from turncoat.policies.inputs import actor_inputs
@@ -84,10 +84,8 @@ def _learn(
     logits = jnp.where(teachers.greedy, certain(favourite(logits, legal), legal.shape[-1]), logits)
 
     def loss(network: Network, memory: NetworkMemory, batch: tuple[Array, ...]) -> Array:
-        """Cross-entropy."""
         inputs, first, legal, alive, aim = batch
-        log_probs = log_probabilities(network.unroll(memory, inputs, first)[1], legal)
-        return masked_mean(-jnp.where(legal, aim * log_probs, 0).sum(-1), alive)
+        return cross_entropy(network.unroll(memory, inputs, first)[1], aim, legal, alive)
 
     key, order_key = jax.random.split(pupil.key)
     recorded = (inputs, steps.first, legal, alive, jnp.exp(log_probabilities(logits, legal)))

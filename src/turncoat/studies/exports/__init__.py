@@ -1,0 +1,1 @@
+"""Teams and results in other tools' formats."""
