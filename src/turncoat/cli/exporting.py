@@ -20,7 +20,7 @@ def export(
     source: Annotated[list[str], Argument(help="A team for pymarl; otherwise one or several run folders.")],
     format: Annotated[str, Option(help="pymarl, tensorboard or marl-eval.")],
     distil: Annotated[bool, Option("--distil", help="Train one shared PyMARL agent, even if a copy fits.")] = False,
-    steps: Annotated[int | None, Option(help="The budget of a distillation. By default 300,000.")] = None,
+    steps: Annotated[int | None, Option(help="The budget of a distillation. By default 200,000.")] = None,
     episodes: Annotated[int | None, Option(help="Episodes that measure its loss. By default 2,000.")] = None,
     greedy: opt.Greedy = None,
     settings: opt.Settings = None,
