@@ -199,7 +199,7 @@ def test_audits_and_sweeps_keep_their_figures_in_tensorboard(attacked):
     for run in (Path(swept["run"]), Path(audit["run"])):
         assert {str(file.parent.relative_to(run.parent)) for file in run.rglob(METRICS)} <= logs.keys()
     expected = audit["attacks"]["dma"]["silent_failure_rate"]["mean"]
-    assert logs["audit-0/attacks/dma"]["final/silent_failure_rate"] == [(4096, pytest.approx(expected))]
+    assert logs["audit-0/attacks/dma"]["final/silent_failure_rate"] == [(0, pytest.approx(expected))]
     cells = [log["final/win_rate"][0][1] for name, log in logs.items() if "cells/" in name and "/random-" in name]
     row = next(row for row in swept["rows"] if row["method"] == "random")
     assert sum(cells) / 2 == pytest.approx(row["figures"]["win_rate"]["mean"])

@@ -52,7 +52,7 @@ def export(
 def _team(result: Result) -> None:
     from turncoat.reports.figures import WIN_RATE
 
-    def figure(estimate: Result) -> str:
+    def figure(estimate: Any) -> str:
         return f"{WIN_RATE.mean({WIN_RATE.key: estimate})} ({WIN_RATE.interval({WIN_RATE.key: estimate})})"
 
     if distilled := result["distillation"]:

@@ -43,6 +43,7 @@ def import_team(
                     format = format or importers.recognise(weights)
                     inputs = note.inputs if note else None
                     actors.append(importers.to_actor(weights, format, played.spec, path.stem, inputs))
+        # A lone seat's file is a team that lacks the others.
         shared = len(actors) == 1 and files[0] != path / SEAT.format(0)
         actor = actors[0] if shared else importers.to_seats(actors)
 
