@@ -229,6 +229,16 @@ def test_a_distilled_team_wins_as_reported_after_import(name, mode):
     assert figures["lost_wins"]["mean"] < 0.1
 
 
+@pytest.mark.learning
+def test_a_team_with_a_belief_and_weights_for_each_seat_becomes_one_agent():
+    team = saved(per_seat=True, belief=True)
+    result = export("team", format="pymarl", steps=100_000, episodes=64, settings={"width": 16}, out="out")
+    assert (result["per_seat"], list(result["config"])) == (False, ["pymarl", "epymarl"])
+    taught, learnt = (record(team.game, own.policy, games=64, horizon=32) for own in (team, brought_back()))
+    assert len(np.unique(taught.actions)) > 1
+    assert (learnt.actions == taught.actions).mean() > 0.95
+
+
 @pytest.mark.parametrize("chances", [(0.005, 0, 0.995), (0.05, 0.02, 0.93), (0.5, 0.45, 0.05)])
 def test_the_interval_of_the_loss_covers_the_truth(chances):
     pairs = np.random.default_rng(0).choice(3, (400, 200), p=chances)
