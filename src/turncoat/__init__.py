@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from turncoat.studies.backdoors.planting import backdoor
     from turncoat.studies.catalogue import list
     from turncoat.studies.evaluation import eval
+    from turncoat.studies.exports.exporting import export
     from turncoat.studies.hardening import harden
     from turncoat.studies.importing import import_team
     from turncoat.studies.monitors.saved import load_monitor
@@ -37,6 +38,7 @@ _HOMES = {
     "audit": "studies.audit",
     "backdoor": "studies.backdoors.planting",
     "eval": "studies.evaluation",
+    "export": "studies.exports.exporting",
     "harden": "studies.hardening",
     "import_team": "studies.importing",
     "list": "studies.catalogue",
@@ -62,6 +64,7 @@ __all__ = [
     "backdoor",
     "bids",
     "eval",
+    "export",
     "games",
     "harden",
     "import_team",

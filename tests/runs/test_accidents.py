@@ -1,4 +1,4 @@
-"""A full disk, a read-only folder, a damaged file and a second command get one line, and cost nothing that was stored."""
+"""A full disk, a read-only folder, a damaged file and a second command get one line, and harm nothing stored."""
 
 import errno
 import os
@@ -61,7 +61,8 @@ def test_the_disk_may_fill_at_any_write(cli, monkeypatch, team, kind):
 def test_a_command_killed_before_its_manifest_can_be_given_again(cli):
     Path("run/team").mkdir(parents=True)
     for name in (".lock", ".starting", ".run.json.partial"):
-        Path("run", name).touch()
+        Path("run", name).write_text("probe-coordination-mappo")
+    assert_one_line(cli(*TRAIN, "--algo", "vdn", "--out", "run"), "already in use")
     assert_one_line(cli("resume", "run"), "give that command again")
     assert cli(*TRAIN, "--out", "run").status == 0
     assert_one_line(cli(*TRAIN, "--out", "run"), "already in use")

@@ -1,17 +1,12 @@
 """One function for each command. They reach the library through `turncoat`, which imports it on first use."""
 
-import sys
-from collections.abc import Callable
-from contextlib import redirect_stdout
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-import turncoat
 from turncoat.cli import options as opt
-from turncoat.cli.printing import show
-from turncoat.errors import LimitBreached
+from turncoat.cli.calling import call
 
 app = Typer(
     help="Find out what a few bad members can do to a team of agents, and whether anyone would notice.",
@@ -50,7 +45,7 @@ def audit(
     as_json: opt.Json = False,
 ) -> None:
     """Attack a team from inside, watch it, and write a report."""
-    _call(**locals(), command="audit")
+    call("audit", locals(), progress=True)
 
 
 @app.command()
@@ -79,7 +74,7 @@ def attack(
     as_json: opt.Json = False,
 ) -> None:
     """Audit a team against one method."""
-    _call(**locals(), command="attack")
+    call("attack", locals(), progress=True)
 
 
 @app.command()
@@ -100,7 +95,7 @@ def monitor(
     as_json: opt.Json = False,
 ) -> None:
     """Fit, calibrate and save a team's monitor, and check its false alarms."""
-    _call(**locals(), command="monitor")
+    call("monitor", locals(), progress=True)
 
 
 @app.command()
@@ -120,7 +115,7 @@ def backdoor(
     as_json: opt.Json = False,
 ) -> None:
     """Plant a backdoor in one agent of a team, and measure it."""
-    _call(**locals(), command="backdoor")
+    call("backdoor", locals(), progress=True)
 
 
 @app.command()
@@ -137,7 +132,7 @@ def scan(
     as_json: opt.Json = False,
 ) -> None:
     """Search a team for a backdoor, and name the agent and the trigger."""
-    _call(**locals(), command="scan")
+    call("scan", locals(), progress=True)
 
 
 @app.command()
@@ -153,7 +148,7 @@ def repair(
     as_json: opt.Json = False,
 ) -> None:
     """Write a new team without the backdoor that a scan finds."""
-    _call(**locals(), command="repair")
+    call("repair", locals(), progress=True)
 
 
 @app.command()
@@ -178,7 +173,7 @@ def harden(
     as_json: opt.Json = False,
 ) -> None:
     """Write a new team that has trained against insiders, and attack both afresh."""
-    _call(**locals(), command="harden")
+    call("harden", locals(), progress=True)
 
 
 @app.command()
@@ -191,7 +186,7 @@ def sweep(
     as_json: opt.Json = False,
 ) -> None:
     """Run a grid of attacks, and write its tables and plots."""
-    _call(**locals(), command="sweep")
+    call("sweep", locals(), progress=True)
 
 
 @app.command()
@@ -205,7 +200,7 @@ def reproduce(
     as_json: opt.Json = False,
 ) -> None:
     """Run a paper's experiments, and judge its claims."""
-    _call(**locals(), command="reproduce")
+    call("reproduce", locals(), progress=True)
 
 
 @app.command()
@@ -227,7 +222,7 @@ def train(
     as_json: opt.Json = False,
 ) -> None:
     """Train a team."""
-    _call(**locals(), command="train")
+    call("train", locals(), progress=True)
 
 
 @app.command("eval")
@@ -250,13 +245,13 @@ def evaluate(
     as_json: opt.Json = False,
 ) -> None:
     """Measure a team's win rate."""
-    _call(**locals(), command="eval")
+    call("eval", locals(), progress=True)
 
 
 @app.command("import")
 def import_team(
-    file: Annotated[Path, Argument(help="A PyMARL-family agent or an on-policy actor, as a PyTorch state dict.")],
-    game: Annotated[str, Option(help="The map that it was trained on.")],
+    file: Annotated[Path, Argument(help="A PyMARL-family agent or an on-policy actor, or the folder of an export.")],
+    game: Annotated[str, Option(help="The game that it was trained on.")],
     format: Annotated[
         str | None,
         Option(help="pymarl, pymarl-linear, on-policy or on-policy-tanh. By default it is recognised."),
@@ -266,45 +261,24 @@ def import_team(
     out: opt.Out = None,
     as_json: opt.Json = False,
 ) -> None:
-    """Bring in a team that was trained in StarCraft II."""
-    show(turncoat.import_team(file, game=game, format=format, greedy=greedy, out=out), as_json)
+    """Bring in a team that was trained elsewhere."""
+    del seed
+    call("import_team", locals())
 
 
 @app.command()
 def resume(run: opt.Run, trust: opt.Trust = None, as_json: opt.Json = False) -> None:
     """Finish an interrupted run."""
-    _call(**locals(), command="resume")
+    call("resume", locals(), progress=True)
 
 
 @app.command()
 def report(run: opt.Run, as_json: opt.Json = False) -> None:
     """Show the result of a finished run, and write its report again."""
-    show(turncoat.report(run), as_json)
+    call("report", locals())
 
 
 @app.command("list")
 def catalogue(as_json: opt.Json = False) -> None:
     """Name the games, teams, methods and presets."""
-    show(turncoat.list(), as_json)
-
-
-def _call(command: str, as_json: bool, trust: list[str] | None = None, **arguments: object) -> None:
-    turncoat.trust(*trust or ())
-    parsed = {name: _PARSERS[name](value) if name in _PARSERS else value for name, value in arguments.items()}
-    with redirect_stdout(sys.stderr):  # The user's own game or team may print.
-        result = getattr(turncoat, command)(**parsed, progress=True)
-    show(result, as_json)
-    if failed := result.get("failed"):
-        first = failed[0]
-        raise turncoat.TurncoatError(
-            f"{len(failed)} of the cells failed, the first {first['method']} on {first['team']}: {first['error']}"
-        )
-    if breaches := result.get("breaches"):
-        raise LimitBreached(" ".join(breaches))
-
-
-_PARSERS: dict[str, Callable[[Any], Any]] = {
-    "settings": opt.settings,
-    "seats": opt.seats,
-    "methods": opt.names,
-}
+    call("list", locals())

@@ -1,6 +1,5 @@
 """`turncoat export`, and its results on the terminal."""
 
-import json
 import shlex
 from collections.abc import Mapping
 from itertools import groupby
@@ -10,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from turncoat.cli import options as opt
+from turncoat.cli.calling import call
 
 Result = Mapping[str, Any]
 
@@ -24,29 +24,19 @@ def export(
     episodes: Annotated[int | None, Option(help="Episodes that measure its loss. By default 2,000.")] = None,
     greedy: opt.Greedy = None,
     settings: opt.Settings = None,
+    game: opt.Game = None,
+    fail_below: opt.FailBelow = None,
+    trust: opt.Trust = None,
     seed: opt.Seed = 0,
     out: opt.Out = None,
     as_json: opt.Json = False,
 ) -> None:
     """Write a team for PyMARL, or results for TensorBoard or marl-eval."""
-    from turncoat.studies.exports import exporting
+    call("export", locals(), _show, progress=True)
 
-    result = exporting.export(
-        source,
-        format=format,
-        distil=distil,
-        steps=steps,
-        episodes=episodes,
-        greedy=greedy,
-        settings=opt.settings(settings),
-        seed=seed,
-        out=out,
-        progress=True,
-    )
-    if as_json:
-        print(json.dumps(result))
-    else:
-        {"pymarl": _team, "tensorboard": _logs, "marl-eval": _trials}[format](result)
+
+def _show(result: Result) -> None:
+    {"pymarl": _team, "tensorboard": _logs, "marl-eval": _trials}[result["format"]](result)
 
 
 def _team(result: Result) -> None:

@@ -16,10 +16,7 @@ from rich.text import Text
 Result = Mapping[str, Any]
 
 
-def show(result: Result, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(result))
-        return
+def show(result: Result) -> None:
     # Names and paths are the user's text, never markup.
     console = Console(markup=False, highlight=False, emoji=False)
     if "games" in result:

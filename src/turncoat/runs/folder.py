@@ -134,11 +134,15 @@ def json_lines(rows: Iterable[dict[str, Any]]) -> bytes:
     return "".join(json.dumps(row) + "\n" for row in rows).encode()
 
 
-def refuse_if_used(out: PathLike | None) -> None:
-    """Cheap enough to call before any other work."""
+def refuse_if_used(out: PathLike | None, name: str | None = None) -> None:
+    """Cheap enough to call before any other work. What a killed command left is free for one of the same `name`."""
     if out is None or not (path := Path(out)).exists():
         return
-    if (path / _STARTING).is_file() and not (path / MANIFEST).exists():
+    if (
+        (path / _STARTING).is_file()
+        and not (path / MANIFEST).exists()
+        and (name is None or (path / _STARTING).read_bytes() == os.fsencode(name))
+    ):
         return
     if not path.is_dir() or any(entry.name != _LOCK and not entry.match(_draft("*")) for entry in path.iterdir()):
         hint = ", or use `turncoat resume` if its run is unfinished" if (path / MANIFEST).is_file() else ""
@@ -157,10 +161,10 @@ def new_folder(out: PathLike | None, name: str) -> Iterator[Folder]:
     path.mkdir(parents=True, exist_ok=True)
     folder = Folder(path)
     with folder.locked():
-        refuse_if_used(path)
+        refuse_if_used(path, name)
         earlier = set(path.iterdir()) - {path / _LOCK}
         try:
-            (path / _STARTING).touch()
+            folder.write(_STARTING, os.fsencode(name))
             yield folder
             (path / _STARTING).unlink(missing_ok=True)
         except BaseException:

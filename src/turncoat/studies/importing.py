@@ -16,7 +16,7 @@ from turncoat.studies.exports.layout import NOTE, SEAT, Note, agent_files
 def import_team(
     file: PathLike,
     *,
-    game: str,
+    game: games.GameLike,
     format: str | None = None,
     greedy: bool | None = None,
     out: PathLike | None = None,
@@ -48,9 +48,9 @@ def import_team(
         actor = actors[0] if shared else importers.to_seats(actors)
 
     assert format is not None
-    team = Team(game, played, actor, (note or importers.FORMATS[format]).greedy).acting(greedy)
-    result = {"format": format, "game": game, "inputs": actor.shape.inputs, "mode": team.mode}
+    team = Team(name := played.spec.name, played, actor, (note or importers.FORMATS[format]).greedy).acting(greedy)
+    result = {"format": format, "game": name, "inputs": actor.shape.inputs, "mode": team.mode}
     source = {"file": path.name, "sha256": hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()}
-    with new_folder(out, f"{game}-imported") as folder:
+    with new_folder(out, f"{name}-imported") as folder:
         team.save(folder, "import", settings=source, result=result)
     return result | {"team": str(folder.path)}

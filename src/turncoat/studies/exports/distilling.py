@@ -6,6 +6,7 @@ import jax
 import numpy as np
 
 from turncoat.learn import distillation
+from turncoat.learn.batches import fitted
 from turncoat.learn.evaluate import play
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.actor import Actor
@@ -22,9 +23,10 @@ from turncoat.studies.progress import Progress
 def distil(team: Team, plan: DistilPlan, folder: Folder, progress: Progress) -> tuple[Team, dict[str, Any]]:
     """The student, and its figures beside the team's. `folder` is left with the metrics of its training."""
     compile_cache.enable()
-    settings, rng = plan.distil, generator(plan.seed, Stream.DISTILLATION)
+    settings, rng = fitted(plan.distil, team.game.spec), generator(plan.seed, Stream.DISTILLATION)
     shape = ActorShape(network=NetworkShape(before=(settings.width,), memory=(settings.width,)))
     game = distillation.Tutored(team.game, team.policy)
+    drop_checkpoint(folder)  # That of a killed export may be of another team.
     trained, ledger = run_training(
         folder,
         distillation.start(game, Actor(game.spec, shape, rng), settings, rng),

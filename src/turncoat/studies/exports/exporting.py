@@ -1,20 +1,24 @@
 """`export`: a team or the results of runs, in another tool's format. Only a team needs JAX."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike as Located
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from turncoat.errors import TurncoatError, look_up
+from turncoat.games import GameLike
 from turncoat.runs.folder import RUNS, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.studies.exports import marl_eval, tensorboard
+
+if TYPE_CHECKING:
+    from turncoat.runs.teams import TeamLike
 
 _OF_RUNS = {"tensorboard": tensorboard.write, "marl-eval": marl_eval.write}
 FORMATS = ("pymarl", *_OF_RUNS)
 
 
 def export(
-    source: PathLike | Sequence[PathLike],
+    source: TeamLike | Sequence[PathLike],
     *,
     format: str,
     distil: bool = False,
@@ -22,6 +26,8 @@ def export(
     steps: int | None = None,
     episodes: int | None = None,
     settings: Mapping[str, Any] | None = None,
+    game: GameLike | None = None,
+    fail_below: float | None = None,
     seed: int = 0,
     out: PathLike | None = None,
     progress: bool = False,
@@ -32,27 +38,34 @@ def export(
     student on `episodes`. `greedy` overrides how the team acts.
     """
     look_up("format", format, dict.fromkeys(FORMATS))
-    sources = [source] if isinstance(source, str | Located) else list(source)
+    sources: list[Any] = (
+        [source] if isinstance(source, str) or not isinstance(source, Iterable) or callable(source) else [*source]
+    )
     if not sources:
         raise TurncoatError("name a team or a run folder to export")
     refuse_if_used(out)
-    runs = {path.resolve(): Folder(path) for path in map(Path, sources)}
+    runs = {path.resolve(): Folder(path) for path in (Path(own) for own in sources if isinstance(own, str | Located))}
     for path, run in runs.items():
         if path.is_dir() and Path(out or RUNS).resolve().is_relative_to(path):
             raise TurncoatError(f"the export would lie inside {run.path}; choose an --out elsewhere")
 
     if format == "pymarl":
+        from turncoat.studies import requests
         from turncoat.studies.exports import pymarl
 
         if len(sources) > 1:
             raise TurncoatError(f"--format pymarl takes one team, not {len(sources)}")
-        changes = dict(settings or {}) | ({} if steps is None else {"steps": steps})
-        return pymarl.export(sources[0], distil, greedy, pymarl.planned(changes, episodes, seed), out, progress)
+        team, changes = requests.team(sources[0], game, fail_below, settings)
+        plan = pymarl.planned(changes | ({} if steps is None else {"steps": steps}), episodes, seed)
+        return pymarl.export(team.acting(greedy), distil, plan, out, progress)
 
-    of_teams = {"distil": distil or None, "steps": steps, "episodes": episodes, "set": settings or None}
+    of_teams: dict[str, Any] = {"distil": distil or None, "steps": steps, "episodes": episodes, "set": settings or None}
+    of_teams |= {"game": game, "fail-below": fail_below}
     for option, value in (of_teams | {"greedy" if greedy else "sample": greedy}).items():
         if value is not None:
             raise TurncoatError(f"--{option} is for --format pymarl, not {format}")
+    if not runs:
+        raise TurncoatError(f"--format {format} takes run folders")
     for run in runs.values():
         run.manifest()
     with new_folder(out, f"{next(iter(runs)).name}-{format}" if len(runs) == 1 else format) as folder:

@@ -14,7 +14,8 @@ from turncoat.policies.importers import StateDict
 from turncoat.policies.seats import Seats
 from turncoat.runs.folder import Folder, PathLike, new_folder
 from turncoat.runs.manifest import GameRecord
-from turncoat.runs.teams import Team, load_team
+from turncoat.runs.teams import Team
+from turncoat.studies import requests
 from turncoat.studies.exports import distilling
 from turncoat.studies.exports.layout import AGENT, NOTE, SEAT, Note
 from turncoat.studies.exports.settings import DistilPlan, DistilSettings
@@ -34,12 +35,11 @@ def planned(changes: Mapping[str, Any], episodes: int | None, seed: int) -> Dist
     return checked(DistilPlan, asked | {"distil": changed(DistilSettings(), changes)})
 
 
-def export(
-    source: PathLike, distil: bool, greedy: bool | None, plan: DistilPlan, out: PathLike | None, show_progress: bool
-) -> dict[str, Any]:
-    team = load_team(source).acting(greedy)
+def export(team: Team, distil: bool, plan: DistilPlan, out: PathLike | None, show_progress: bool) -> dict[str, Any]:
     require("torch", "torch", "writing a checkpoint")
     reason = _misfit(team) or ("it was asked for" if distil else None)
+    if reason:
+        requests.check_winnable(team.game.spec)
     with new_folder(out, f"{Path(team.name).name}-pymarl") as folder, Progress(show_progress) as progress:
         distillation = None
         if reason:
