@@ -16,6 +16,7 @@ def reproduce(
     paper: bool = False,
     seed: int = 0,
     workers: int | None = None,
+    ray: str | None = None,
     out: PathLike | None = None,
     progress: bool = False,
 ) -> dict[str, Any]:
@@ -23,9 +24,13 @@ def reproduce(
     home = look_up("paper", name := name.lower(), _PAPERS)
     if quick and paper:
         raise TurncoatError("choose either --quick or --paper")
+    if ray is not None and name != "cama":
+        raise TurncoatError(f"--ray runs sweeps, and of the papers only cama is one; run {name} without it")
     budget = "quick" if quick else "paper" if paper else "default"
     study = import_module(f"{__package__}.{home}")
     if name == "bids":
         return study.reproduce(quick, paper, seed, out, progress)
     out = out or RUNS / f"reproduce-{name}{f'-{budget}' * (quick or paper)}"
+    if name == "cama":
+        return study.reproduce(budget, seed, workers, out, progress, ray)
     return study.reproduce(budget, seed, workers, out, progress)

@@ -1,16 +1,18 @@
 """A job is the cells that share one attacker, or those that need none, for one team, seating and seed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from turncoat.attacks.insiders.methods import BUILT_IN, CLEAN
+from turncoat import user_code
+from turncoat.attacks.insiders.methods import BUILT_IN, CLEAN, METHODS
 from turncoat.runs.folder import Folder
 from turncoat.runs.teams import Team, read_team, read_unchanged
 from turncoat.studies import training
 from turncoat.studies.progress import Progress
-from turncoat.studies.stages import Monitors, Play, Stages
+from turncoat.studies.stages import Attacker, Monitors, Play, Stages
 from turncoat.studies.sweeps.plan import Cell, Row, SweepPlan, Victim
+from turncoat.studies.workers.cluster.tasks import Kind, Stage, Task
 from turncoat.studies.workers.jobs import Failures, Job, surviving
 
 
@@ -18,8 +20,7 @@ class SweepJobs:
     def __init__(self, run: Folder) -> None:
         self.run, self.plan = run, run.plan(SweepPlan)
         self.cells = {cell.name: cell for cell in self.plan.cells()}
-        # Only this process knows a method from outside the package.
-        self.portable = {row.method for row in self.plan.rows} <= {CLEAN, *BUILT_IN}
+        self.portable = known_only_here(self.plan.rows) is None
 
     def pending(self) -> list[Job]:
         jobs: dict[tuple[Any, ...], list[str]] = {}
@@ -36,40 +37,96 @@ class SweepJobs:
         return self.cells[cell].finished(self.run)
 
     def work(self, job: Job, progress: Progress) -> Failures:
-        return _work(self.run, self.plan, [self.cells[name] for name in job], progress)
+        """Fill the job's cells. Those that differ only in how exposure is read are played once."""
+        run, plan = self.run, self.plan
+        plays: dict[tuple[Any, ...], list[Cell]] = {}
+        for cell in (self.cells[name] for name in job):
+            tuning = plan.tunings[cell.row.tuning]
+            play = cell.row.method, cell.row.episodes, tuning.attack, tuning.monitor, tuning.efficacy
+            plays.setdefault(play, []).append(cell)
+        failures: Failures = {}
+        first = self.cells[job[0]]
+
+        # The lock is for the worker of a sweep that was killed, which may still be saving its checkpoint here.
+        with surviving(job, failures), first.folder(run, first.row.attacker or first.row.clean).locked(wait=True):
+            stages = self._stages(first, progress)
+            attacker = self._attacker(stages, first)
+            for cells in plays.values():
+                row = cells[0].row
+                stages = replace(stages, tuning=plan.tunings[row.tuning])
+                folders = {cell.folder(run): plan.tunings[cell.row.tuning].exposure for cell in cells}
+                with surviving([cell.name for cell in cells], failures):
+                    monitors = self._monitors(stages, row)
+                    stages.score(folders, monitors, Play(row.method, row.seats, attacker, row.episodes))
+        return failures
+
+    def tasks(self) -> list[Task]:
+        """The pending work for machines that share no folder: each team, monitor and attacker is a task of its own."""
+        found: dict[tuple[str, ...], Task] = {}
+        for job in self.pending():
+            by_monitor: dict[str, list[str]] = {}
+            for name in job:
+                by_monitor.setdefault(self.cells[name].row.monitor, []).append(name)
+            for names in by_monitor.values():
+                for task in _chain(self.cells[names[0]], tuple(names)):
+                    found.setdefault(task.makes, task)
+        return list(found.values())
+
+    def do(self, stage: Stage, job: Job, progress: Progress) -> Failures:
+        """Do one of `tasks`."""
+        if stage == "cells":
+            return self.work(job, progress)
+        failures: Failures = {}
+        with surviving(job, failures):
+            cell = self.cells[job[0]]
+            stages = self._stages(cell, progress)
+            if stage == "monitor":
+                self._monitors(stages, cell.row)
+            elif stage == "attacker":
+                self._attacker(stages, cell)
+        return failures
+
+    def _stages(self, cell: Cell, progress: Progress) -> Stages:
+        team = _team(self.run, cell.row.victim, progress)
+        return Stages(team, self.plan.tunings[cell.row.tuning], cell.seed, progress)
+
+    def _monitors(self, stages: Stages, row: Row) -> Monitors:
+        with (folder := self.run / row.monitor).locked(wait=True):
+            common = replace(stages, tuning=self.plan.tunings[row.tuning], seed=self.plan.seed)
+            chosen = common.monitor(folder)
+            return Monitors(chosen, common.tracker(folder, chosen))
+
+    def _attacker(self, stages: Stages, cell: Cell) -> Attacker | None:
+        if not (row := cell.row).learner:
+            return None
+        home = cell.folder(self.run, row.attacker)
+        return stages.attacker(home, row.learner, row.seats, lambda: self._monitors(stages, row).chosen)
 
 
-def _work(run: Folder, plan: SweepPlan, job: Sequence[Cell], progress: Progress) -> Failures:
-    """Fill the job's cells. Those that differ only in how exposure is read are played once."""
-    plays: dict[tuple[Any, ...], list[Cell]] = {}
-    for cell in job:
-        tuning = plan.tunings[cell.row.tuning]
-        play = cell.row.method, cell.row.episodes, tuning.attack, tuning.monitor, tuning.efficacy
-        plays.setdefault(play, []).append(cell)
-    failures: Failures = {}
-    shared, seed = job[0]
-    home = job[0].folder(run, shared.attacker or shared.clean)
+def known_only_here(rows: Iterable[Row]) -> str | None:
+    """What keeps another process from doing these rows, if anything does."""
+    for row in rows:
+        if row.method != CLEAN and row.method not in BUILT_IN:
+            return f"the method {row.method} is not built in"
+        for name in (row.victim.game, row.victim.name):
+            if not user_code.portable(name):
+                return f"{name} was given as an object and not by its name"
+    return None
 
-    # The lock is for the worker of a sweep that was killed, which may still be saving its checkpoint here.
-    with surviving([cell.name for cell in job], failures), home.locked(wait=True):
-        stages = Stages(_team(run, shared.victim, progress), plan.tunings[shared.tuning], seed, progress)
 
-        def monitors(row: Row) -> Monitors:
-            with (run / row.monitor).locked(wait=True):
-                common = replace(stages, tuning=plan.tunings[row.tuning], seed=plan.seed)
-                chosen = common.monitor(run / row.monitor)
-                return Monitors(chosen, common.tracker(run / row.monitor, chosen))
-
-        attacker = None
-        if shared.learner:
-            attacker = stages.attacker(home, shared.learner, shared.seats, lambda: monitors(shared).chosen)
-        for cells in plays.values():
-            row = cells[0].row
-            stages = replace(stages, tuning=plan.tunings[row.tuning])
-            folders = {cell.folder(run): plan.tunings[cell.row.tuning].exposure for cell in cells}
-            with surviving([cell.name for cell in cells], failures):
-                stages.score(folders, monitors(row), Play(row.method, row.seats, attacker, row.episodes))
-    return failures
+def _chain(cell: Cell, names: tuple[str, ...]) -> Iterator[Task]:
+    """The task that scores the cells `names`, of which `cell` is one, after the tasks that it needs."""
+    row, own = cell.row, (cell.name,)
+    team, monitor = (row.victim.place,), (row.monitor,)
+    attacker = (f"{row.attacker}/seed-{cell.seed}",) if row.attacker else ()
+    kind = Kind(row.victim.place, row.seats, row.attacker)
+    if row.victim.trained_here:
+        yield Task("team", own, kind, needs=(), makes=team)
+    yield Task("monitor", own, kind, needs=team, makes=monitor)
+    if row.learner:
+        watched = monitor if METHODS[row.learner].knows_monitor else ()
+        yield Task("attacker", own, kind, needs=team + watched, makes=attacker)
+    yield Task("cells", names, kind, needs=team + monitor + attacker, makes=names)
 
 
 def _team(run: Folder, victim: Victim, progress: Progress) -> Team:

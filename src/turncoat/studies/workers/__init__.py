@@ -1,1 +1,1 @@
-"""Sharing a study's jobs among the cores."""
+"""Sharing a study's jobs among the cores, or the nodes of a cluster."""

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Protocol
 
+import jax
+
 from turncoat.errors import TurncoatError
 from turncoat.studies.progress import Progress
 
@@ -29,6 +31,17 @@ class Jobs(Protocol):
     def finished(self, cell: str) -> bool: ...
 
     def work(self, job: Job, progress: Progress) -> Failures: ...
+
+
+class Programs:
+    """The compiled programs that a worker holds. Those of earlier jobs would only pile up in memory."""
+
+    _held: object = None
+
+    def turn_to(self, wanted: object) -> None:
+        if wanted != self._held:
+            jax.clear_caches()
+        self._held = wanted
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from itertools import pairwise
 
 import jax
 
+from turncoat import user_code
 from turncoat.errors import TurncoatError
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
@@ -21,7 +22,7 @@ from turncoat.studies.progress import Progress
 from turncoat.studies.workers.jobs import Failures, Job, Jobs
 
 _MOST_WORKERS = 1024
-_KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 """Otherwise glibc hands every update's large buffers back to the system, and a tenth of the time goes on faults."""
 
 
@@ -37,11 +38,11 @@ class Worker:
             # -P keeps files in the working folder from being imported. In its own session, Ctrl-C misses it.
             command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._run.path.resolve())]
             self._process = subprocess.Popen(
-                command,
+                [*command, *user_code.trusted()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
-                env=_KEEP_MEMORY | os.environ,
+                env=KEEP_MEMORY | os.environ,
             )
             cores.pin(self._process.pid, self._core)
         if self._dismissed:

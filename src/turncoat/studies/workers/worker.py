@@ -6,15 +6,14 @@ import threading
 from pathlib import Path
 from queue import SimpleQueue
 
-import jax
-
+from turncoat import user_code
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
 from turncoat.studies import interrupt
 from turncoat.studies.blast.reproducing import BlastJobs
 from turncoat.studies.progress import Progress
 from turncoat.studies.sweeps.jobs import SweepJobs
-from turncoat.studies.workers.jobs import Jobs
+from turncoat.studies.workers.jobs import Jobs, Programs
 
 
 def main(run: Folder) -> None:
@@ -30,15 +29,15 @@ def main(run: Folder) -> None:
     threading.Thread(target=listen, daemon=True).start()
     compile_cache.enable()
     jobs: Jobs = SweepJobs(run) if run.manifest().kind == "sweep" else BlastJobs(run)
-    programs = None
+    programs = Programs()
     while line := lines.get():
         job = json.loads(line)
-        if programs != (programs := jobs.programs(job)):
-            jax.clear_caches()  # Those of earlier jobs would only pile up in memory.
+        programs.turn_to(jobs.programs(job))
         print(json.dumps(jobs.work(job, Progress(show=False))), flush=True)
 
 
 if __name__ == "__main__":
+    user_code.trust(*sys.argv[2:])
     try:
         main(Folder(Path(sys.argv[1])))
     except KeyboardInterrupt, BrokenPipeError:
