@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -193,6 +193,24 @@ print(swept["failed"], ray.get(kept))
 """
     loopback = os.environ | {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
     assert subprocess.check_output([sys.executable, "-c", script], env=loopback, text=True) == "[] 7\n"
+
+
+@pytest.mark.learning
+def test_the_task_of_a_dead_node_goes_to_another(bare_head, run, local):
+    for _ in range(2):
+        bare_head.cluster.add_node(cpus=1)
+    bare_head.rule(stalls=LAST_WRITE)
+    with ThreadPoolExecutor() as threads:
+        swept = threads.submit(bare_head.sweep, workers=1)
+        (stalled,) = until(lambda: bare_head.events("stalled") or (swept.done() and swept.result()))
+        bare_head.rule()
+        node = psutil.Process(stalled.process).parent()
+        assert node.name() == "raylet"
+        for process in (node, *node.children(recursive=True)):
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        assert swept.result()["failed"] == []
+    assert files(run / "tables") == files(local / "tables")
 
 
 @pytest.mark.learning

@@ -101,13 +101,16 @@ def _envoy(order: Order) -> Iterator[SimpleQueue[bytes]]:
         lines.put(b"")
 
     thread = threading.Thread(target=converse, daemon=True)
-    with suppress(BrokenPipeError), process:
+    with process:
         try:
             thread.start()
             yield lines
         finally:
             process.kill()
             thread.join()
+            assert process.stdin is not None
+            with suppress(OSError):
+                process.stdin.close()
 
 
 def _next_report(lines: SimpleQueue[bytes], address: str, progress: Progress) -> Report:
