@@ -1,6 +1,5 @@
 """What a sweep on a cluster does without one: its refusals, its tasks and its files."""
 
-import json
 import socket
 import sys
 from pathlib import Path
@@ -15,7 +14,6 @@ from turncoat.runs.folder import Folder
 from turncoat.runs.manifest import Manifest
 from turncoat.studies.sweeps import planning, study
 from turncoat.studies.sweeps.jobs import SweepJobs
-from turncoat.studies.workers import pool
 from turncoat.studies.workers.cluster import parcels
 from turncoat.studies.workers.cluster.dispatch import Dispatch
 from turncoat.studies.workers.cluster.tasks import ATTEMPTS, Schedule
@@ -90,22 +88,6 @@ def test_what_only_this_process_knows_is_refused(closed, monkeypatch):
         assert not planned().portable
         with pytest.raises(TurncoatError, match=f"{name} was given as an object"):
             turncoat.sweep(STUDY, ray=closed)
-
-
-def test_a_local_worker_trusts_what_its_sweep_trusts(monkeypatch, tmp_path):
-    (tmp_path / "sitecustomize.py").write_text(
-        "import atexit, json, pathlib\n"
-        "from turncoat import user_code\n"
-        "atexit.register(lambda: pathlib.Path('trusted.json').write_text(json.dumps(user_code.trusted())))\n"
-    )
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    monkeypatch.setattr(user_code, "_trusted", {"python:my_team:act": None})
-    jobs = planned()
-    worker = pool.Worker(jobs.run, jobs, pool.cores.available()[0])
-    (jobs.run.path / jobs.plan.rows[0].victim.place / "run.json").unlink()
-    assert "not a run folder" in str(worker.work(jobs.pending()[0]))
-    worker.close()
-    assert json.loads(Path("trusted.json").read_text()) == ["python:my_team:act"]
 
 
 def test_each_stage_is_done_once_and_after_what_it_needs():

@@ -1,19 +1,22 @@
 """A job is the cells that share one attacker, or those that need none, for one team, seating and seed."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 from turncoat import user_code
 from turncoat.attacks.insiders.methods import BUILT_IN, CLEAN, METHODS
+from turncoat.errors import TurncoatError
 from turncoat.runs.folder import Folder
 from turncoat.runs.teams import Team, read_team, read_unchanged
 from turncoat.studies import training
 from turncoat.studies.progress import Progress
 from turncoat.studies.stages import Attacker, Monitors, Play, Stages
+from turncoat.studies.summary import THRESHOLDS
 from turncoat.studies.sweeps.plan import Cell, Row, SweepPlan, Victim
 from turncoat.studies.workers.cluster.tasks import Kind, Stage, Task
-from turncoat.studies.workers.jobs import Failures, Job, surviving
+from turncoat.studies.workers.jobs import Failures, Job, PutOff, surviving
 
 
 class SweepJobs:
@@ -91,7 +94,13 @@ class SweepJobs:
         return Stages(team, self.plan.tunings[cell.row.tuning], cell.seed, progress)
 
     def _monitors(self, stages: Stages, row: Row) -> Monitors:
-        with (folder := self.run / row.monitor).locked(wait=True):
+        folder = self.run / row.monitor
+        with ExitStack() as held:
+            try:
+                # Whoever holds a monitor that is fitted will soon let go.
+                held.enter_context(folder.locked(wait=folder.has(THRESHOLDS)))
+            except TurncoatError:
+                raise PutOff from None
             common = replace(stages, tuning=self.plan.tunings[row.tuning], seed=self.plan.seed)
             chosen = common.monitor(folder)
             return Monitors(chosen, common.tracker(folder, chosen))

@@ -30,7 +30,12 @@ class Jobs(Protocol):
 
     def finished(self, cell: str) -> bool: ...
 
-    def work(self, job: Job, progress: Progress) -> Failures: ...
+    def work(self, job: Job, progress: Progress) -> Failures:
+        """Cells that it neither finishes nor fails are put off, and will be given out again."""
+
+
+class PutOff(Exception):
+    """Another worker is making what these cells need, so their own worker had better do something else."""
 
 
 class Programs:
@@ -49,6 +54,8 @@ def surviving(cells: Job, failures: Failures) -> Iterator[None]:
     """Enter the block's error in `failures`, so that the other cells can go on."""
     try:
         yield
+    except PutOff:
+        pass
     except Exception as error:
         cause = str(error) if isinstance(error, TurncoatError) else f"{type(error).__name__}: {error}"
         failures.update(dict.fromkeys(cells, " ".join(cause.split())))

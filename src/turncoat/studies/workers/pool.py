@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
@@ -22,6 +23,7 @@ from turncoat.studies.progress import Progress
 from turncoat.studies.workers.jobs import Failures, Job, Jobs
 
 _MOST_WORKERS = 1024
+_SECONDS_BETWEEN_TRIES = 0.2
 KEEP_MEMORY = {"MALLOC_ARENA_MAX": "1", "MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**30)}
 """Otherwise glibc hands every update's large buffers back to the system, and a tenth of the time goes on faults."""
 
@@ -95,6 +97,7 @@ def fill(run: Folder, jobs: Jobs, workers: int | None, show_progress: bool) -> F
     progress = Progress(show_progress, pace_seconds=1000)
     failures: Failures = {}
     done: list[Job] = []
+    put_off: set[str] = set()
 
     def drain(index: int) -> None:
         while True:
@@ -104,7 +107,14 @@ def fill(run: Folder, jobs: Jobs, workers: int | None, show_progress: bool) -> F
                     return
                 job = queues[index].popleft() if queues[index] else longest.pop()
             failures.update(processes[index].work(job) if processes else jobs.work(job, progress))
-            done.append(job)
+            if not (left := [cell for cell in job if cell not in failures and not jobs.finished(cell)]):
+                done.append(job)
+                continue
+            with lock:
+                queues[index].append(left)
+            if left[0] in put_off:
+                time.sleep(_SECONDS_BETWEEN_TRIES)
+            put_off.update(left)
 
     with progress, progress.bar("sweeping", len(pending)) as show, ThreadPoolExecutor(count) as pool:
         threads = [pool.submit(drain, index) for index in range(count)]
