@@ -14,8 +14,7 @@ import turncoat
 from benchmarks.common import header, percent, row
 from turncoat.attacks.insiders.scripts import Habit
 from turncoat.games.outside import names
-from turncoat.learn.batches import lanes
-from turncoat.learn.evaluate import HORIZON
+from turncoat.learn import batches
 from turncoat.learn.rollout import begin, rollout
 from turncoat.policies.actor import Actor
 from turncoat.policies.shapes import ActorShape
@@ -28,12 +27,12 @@ GAMES = (
     "lbforaging:Foraging-15x15-8p-4f-v3",
     "jaxmarl:MPE_simple_spread_v3",
 )
-TURNS = 7
+LANES, HORIZON, TURNS = batches.GAMES, batches.HORIZON, 7
 
 
 def python_loop(env, spec, rng):
     parallel = hasattr(env, "possible_agents")
-    drawn = rng.integers(spec.actions, size=(lanes(spec) * HORIZON, spec.agents)).tolist()
+    drawn = rng.integers(spec.actions, size=(LANES * HORIZON, spec.agents)).tolist()
     actions = [dict(zip(env.possible_agents, own, strict=True)) if parallel else tuple(own) for own in drawn]
     env.reset(seed=0)
 
@@ -50,18 +49,18 @@ def compiled_loop(env, spec, rng):
     """As JaxMARL's scripts play: `step` under vmap and scan, keeping the observations and rewards."""
 
     def step(states, key):
-        keys = jax.random.split(key, lanes(spec) + 1)
-        drawn = jax.random.randint(keys[0], (spec.agents, lanes(spec)), 0, spec.actions)
+        keys = jax.random.split(key, LANES + 1)
+        drawn = jax.random.randint(keys[0], (spec.agents, LANES), 0, spec.actions)
         obs, states, rewards, *_ = jax.vmap(env.step)(keys[1:], states, dict(zip(env.agents, drawn, strict=True)))
         return states, (obs, rewards)
 
-    keys = jax.random.split(jax.random.key(0), lanes(spec))
+    keys = jax.random.split(jax.random.key(0), LANES)
     run, states = jax.jit(lambda states: jax.lax.scan(step, states, keys[:HORIZON])), jax.vmap(env.reset)(keys)[1]
     return lambda: jax.block_until_ready(run(states))
 
 
 def our_loop(game, policy):
-    cursor = begin(game, policy, np.array([0, 1], np.uint32), lanes(game.spec), np.zeros((), np.int32))
+    cursor = begin(game, policy, np.array([0, 1], np.uint32), LANES, np.zeros((), np.int32))
 
     def turn():
         nonlocal cursor
@@ -84,7 +83,7 @@ def measure(name):
     loops = {"bare": (python_loop if spec.copies else compiled_loop)(env, spec, rng)}
     loops["random"] = our_loop(game, Habit(np.zeros(spec.actions, np.float32)))
     loops["with_actor"] = our_loop(game, jax.device_put(Actor(spec, ActorShape(), rng)))
-    paces = np.array([[pace(turn, lanes(spec) * HORIZON) for turn in loops.values()] for _ in range(TURNS + 1)])[1:]
+    paces = np.array([[pace(turn, LANES * HORIZON) for turn in loops.values()] for _ in range(TURNS + 1)])[1:]
     row(f"`{name}`", f"{np.median(paces[:, 0]):,.0f}", *(percent(mean(paces[:, k] / paces[:, 0])) for k in (1, 2)))
 
 

@@ -1,5 +1,6 @@
 """The user's own games and policies. A name in a file is imported only once the user has given that name too."""
 
+import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -8,7 +9,7 @@ from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
 from shlex import quote
-from typing import Any
+from typing import Any, BinaryIO
 
 from turncoat.errors import TurncoatError
 
@@ -45,8 +46,15 @@ def trusted() -> list[str]:
 
 
 def portable(name: str) -> bool:
-    """Whether another process would find the same code under `name`."""
-    return _trusted.get(name) is None
+    """Whether another process would find the same code under `name`, which may have a game's name ahead of it."""
+    return not any(code is not None and name.endswith(known) for known, code in _trusted.items())
+
+
+def private_stdout() -> BinaryIO:
+    """For a child process's replies. Whatever the user's code prints goes to stderr from now on."""
+    own = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    return own
 
 
 def check(name: str) -> None:

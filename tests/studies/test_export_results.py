@@ -7,14 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
-from typer import Typer
-from typer.testing import CliRunner
 
 import turncoat
 from tests.support import files
 from turncoat import TurncoatError
 from turncoat.checked import changed
-from turncoat.cli import exporting as command
 from turncoat.learn.settings import PPOSettings, QSettings
 from turncoat.runs.folder import METRICS, Folder
 from turncoat.runs.manifest import GameRecord, Manifest
@@ -149,10 +146,8 @@ def test_without_tensorboardx_the_extra_is_named(monkeypatch):
         export(trained("run"), format="tensorboard")
 
 
-def test_the_command_line_says_what_was_left_out():
-    app = Typer()
-    app.command()(command.export)
-    printed = CliRunner().invoke(app, [trained("a"), trained("b"), "--format", "marl-eval"]).stdout
+def test_the_command_line_says_what_was_left_out(cli):
+    printed = cli("export", trained("a"), trained("b"), "--format", "marl-eval").out
     assert "Left out, as it has the settings and seed of a: b\nFile: runs/marl-eval/marl-eval.json" in printed
 
 

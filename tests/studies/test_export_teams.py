@@ -1,6 +1,5 @@
 """Teams that leave for PyMARL, held to a PyTorch copy of its agent and brought back by `import`."""
 
-import json
 import shlex
 import sys
 from pathlib import Path
@@ -8,13 +7,10 @@ from pathlib import Path
 import equinox as eqx
 import numpy as np
 import pytest
-from typer import Typer
-from typer.testing import CliRunner
 
 import turncoat
 from tests.support import RECURRENT, assert_same, files, opinionated, record
 from turncoat import TurncoatError
-from turncoat.cli import exporting as command
 from turncoat.games.interface import View
 from turncoat.policies.actor import Actor
 from turncoat.policies.belief import Believing
@@ -173,13 +169,11 @@ def test_either_q_learners_optimiser_loads_and_can_step(optimiser, per_seat):
     assert (first < before).all()
 
 
-def test_the_command_line_prints_what_to_run_in_pymarl():
-    app = Typer()
-    app.command()(command.export)
-    printed = CliRunner().invoke(app, ["3m-mappo-recurrent", "--format", "pymarl", "--out", "my team"]).stdout
+def test_the_command_line_prints_what_to_run_in_pymarl(cli):
+    printed = cli("export", "3m-mappo-recurrent", "--format", "pymarl", "--out", "my team").out
     words = set(shlex.split(next(line for line in printed.splitlines() if "rnn_hidden_dim" in line)))
     assert {f"checkpoint_path={Path('my team').resolve()}", "env_args.map_name=3m", "test_greedy=False"} <= words
-    result = json.loads(CliRunner().invoke(app, ["3m-vdn", "--format", "pymarl", "--json"]).stdout)
+    result = cli("export", "3m-vdn", "--format", "pymarl", "--json").json
     assert (result["out"], result["config"]["pymarl"]["action_selector"]) == ("runs/3m-vdn-pymarl", "epsilon_greedy")
 
 

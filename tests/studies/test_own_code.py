@@ -42,6 +42,8 @@ def test_a_team_learns_a_game_that_has_no_winner(trained, cli):
     assert json.loads((Path(trained["team"]) / "metrics.jsonl").read_text().splitlines()[-1])["win_rate"] is None
     assert "--fail-below" in cli("eval", trained["team"], "--episodes", 64).out
     assert cli("eval", trained["team"], "--fail-below", 16, "--episodes", 64, "--json").json["win_rate"]["mean"] > 0.9
+    exported = json.loads(Path(turncoat.export(trained["team"], format="marl-eval")["file"]).read_text())
+    assert list(exported["training"][RELAY]["mappo"]["seed_0"]["absolute_metrics"]) == ["return"]
 
 
 def test_training_resumes_exactly_from_mid_episode(monkeypatch):
@@ -168,6 +170,21 @@ def test_a_game_with_smacs_interface_is_learnt_audited_and_hardened(algo):
         team["team"], steps=4096, episodes=64, settings=TINY_AUDIT | {"harden.insider_steps": 2048}
     )
     assert hardened["rows"]["clean"]["after"]["win_rate"]["mean"] > 0.9
+
+
+@pytest.mark.learning
+def test_workers_sweep_a_trained_team_and_a_black_box_on_a_game_that_prints(cli):
+    Path("study.toml").write_text(f"""
+        games = ["python:tests.games.toys:Faulty"]
+        teams = ["trained", "python:{__name__}:anything"]
+        methods = ["random"]
+        seeds = [0]
+        team_steps = 2048
+        settings.game = {{ fault = "print", fail_below = 8 }}
+        settings.monitor = {{ steps = 2048, calibration_episodes = 64 }}
+    """)
+    trusted = ["--trust", "python:tests.games.toys:Faulty", "--trust", f"python:{__name__}:anything"]
+    assert len(cli("sweep", "study.toml", *trusted, "--json").json["rows"]) == 4
 
 
 @pytest.mark.learning

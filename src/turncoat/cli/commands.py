@@ -180,6 +180,7 @@ def harden(
 def sweep(
     study: Annotated[Path, Argument(help="A TOML file that lists teams, methods, insider counts and seeds.")],
     workers: opt.Workers = None,
+    ray: opt.Ray = None,
     trust: opt.Trust = None,
     seed: Annotated[int, Option(help="The seed of the teams and monitors, which all cells share.")] = 0,
     out: opt.SweepOut = None,
@@ -195,6 +196,7 @@ def reproduce(
     quick: Annotated[bool, Option("--quick", help="A small part, in minutes.")] = False,
     paper: Annotated[bool, Option("--paper", help="The paper's own settings and budgets.")] = False,
     workers: opt.Workers = None,
+    ray: opt.Ray = None,
     seed: Annotated[int, Option(help="The first of the seeds.")] = 0,
     out: opt.SweepOut = None,
     as_json: opt.Json = False,
@@ -267,7 +269,7 @@ def import_team(
 
 
 @app.command()
-def resume(run: opt.Run, trust: opt.Trust = None, as_json: opt.Json = False) -> None:
+def resume(run: opt.Run, ray: opt.Ray = None, trust: opt.Trust = None, as_json: opt.Json = False) -> None:
     """Finish an interrupted run."""
     call("resume", locals(), progress=True)
 

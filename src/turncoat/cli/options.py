@@ -34,6 +34,7 @@ Seats = Annotated[
 Frequency = Annotated[float | None, Option(help="The share of steps on which gated insiders attack, from 0 to 1.")]
 Threshold = Annotated[float | None, Option(help="The score above which they attack, in place of a frequency.")]
 Workers = Annotated[int | None, Option(help="How many cells run at once. By default, one for each core.")]
+Ray = Annotated[str | None, Option(metavar="HOST:PORT", help="Run the cells on this Ray cluster.")]
 SweepOut = Annotated[
     Path | None, Option(help="A new or empty folder, or the study's own to go on. By default, one under runs/.")
 ]

@@ -8,13 +8,11 @@ import numpy as np
 
 from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game
-from turncoat.learn.batches import GAMES, lanes
+from turncoat.learn.batches import GAMES, HORIZON, batch
 from turncoat.learn.rollout import Steps, begin, rollout
 from turncoat.policies.interface import Policy
 
 __all__ = ["GAMES", "HORIZON", "Episodes", "Watcher", "finished", "play"]
-
-HORIZON = 32
 
 Episodes = dict[str, np.ndarray]
 """Named columns, one row for each episode."""
@@ -45,11 +43,11 @@ def play(
     on_progress: Callable[[int], None] = lambda played: None,
 ) -> Episodes:
     """Episodes 0 to `episodes` - 1 of the stream `key`. Waiting for them all keeps long ones in the sample."""
-    policy = jax.device_put(policy)
-    cursor = begin(game, policy, key, games or lanes(game.spec), np.zeros((), np.int32))
+    policy, (usual, horizon) = jax.device_put(policy), batch(game.spec)
+    cursor = begin(game, policy, key, games or usual, np.zeros((), np.int32))
     parts, played = [], 0
     while played < episodes:
-        cursor, steps = rollout(game, policy, cursor, HORIZON)
+        cursor, steps = rollout(game, policy, cursor, horizon)
         ended = finished(steps, watcher(steps) if watcher else None)
         wanted = ended["episode"] < episodes
         parts.append({name: column[wanted] for name, column in ended.items()})

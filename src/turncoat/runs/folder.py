@@ -138,11 +138,8 @@ def refuse_if_used(out: PathLike | None, name: str | None = None) -> None:
     """Cheap enough to call before any other work. What a killed command left is free for one of the same `name`."""
     if out is None or not (path := Path(out)).exists():
         return
-    if (
-        (path / _STARTING).is_file()
-        and not (path / MANIFEST).exists()
-        and (name is None or (path / _STARTING).read_bytes() == os.fsencode(name))
-    ):
+    abandoned = (path / _STARTING).is_file() and not (path / MANIFEST).exists()
+    if abandoned and (name is None or (path / _STARTING).read_bytes() == os.fsencode(name)):
         return
     if not path.is_dir() or any(entry.name != _LOCK and not entry.match(_draft("*")) for entry in path.iterdir()):
         hint = ", or use `turncoat resume` if its run is unfinished" if (path / MANIFEST).is_file() else ""

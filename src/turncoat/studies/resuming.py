@@ -16,11 +16,13 @@ _FINISHERS = {"train": training, "backdoor": planting, "sweep": sweeping, "blast
 _FINISHERS |= {"scan": scanning, "repair": repairing, "harden": hardening} | dict.fromkeys(audit.KINDS, audit)
 
 
-def resume(run: PathLike, *, progress: bool = False) -> dict[str, Any]:
+def resume(run: PathLike, *, ray: str | None = None, progress: bool = False) -> dict[str, Any]:
     """Go on with a run that was interrupted, to the result that an unbroken run would have had."""
     folder = Folder(Path(run))
     kind = folder.manifest().kind
     if kind not in _FINISHERS:
         raise TurncoatError(f"{folder.path} has nothing to resume: it is a finished {kind} folder")
+    if ray is not None and kind != "sweep":
+        raise TurncoatError(f"--ray runs sweeps, and {folder.path} is the folder of `turncoat {kind}`")
     with folder.locked():
-        return _FINISHERS[kind].carry_out(folder, progress)
+        return _FINISHERS[kind].carry_out(folder, progress, **{} if ray is None else {"ray": ray})

@@ -83,8 +83,5 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
 
 
 if __name__ == "__main__":
-    # What the game prints must not end up among the replies.
-    own = os.fdopen(os.dup(1), "wb", buffering=2**16)
-    os.dup2(2, 1)
-    with suppress(EOFError, BrokenPipeError), own:
+    with suppress(EOFError, BrokenPipeError), user_code.private_stdout() as own:
         _serve(sys.stdin.buffer, own)

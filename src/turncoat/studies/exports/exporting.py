@@ -38,9 +38,8 @@ def export(
     student on `episodes`. `greedy` overrides how the team acts.
     """
     look_up("format", format, dict.fromkeys(FORMATS))
-    sources: list[Any] = (
-        [source] if isinstance(source, str) or not isinstance(source, Iterable) or callable(source) else [*source]
-    )
+    several = isinstance(source, Iterable) and not isinstance(source, str) and not callable(source)
+    sources: list[Any] = [*source] if several else [source]  # type: ignore[misc]
     if not sources:
         raise TurncoatError("name a team or a run folder to export")
     refuse_if_used(out)

@@ -124,5 +124,6 @@ def _run(trial: Trial, ends: Sequence[int] | None) -> dict[str, Any]:
         steps[f"step_{number}"] = {"step_count": end} | {
             name: [float(np.average([update[figure] for update in updates], weights=weights))]
             for name, figure in TRAINING_METRICS.items()
+            if name in trial.final
         }
     return steps | {"absolute_metrics": final}

@@ -61,8 +61,11 @@ def _training(run: Folder, game: GameRecord, result: Mapping[str, Any]) -> Trial
     task, algorithm = Described(game.name, _rules(game)), Described(name, _flat(plan.learner.model_dump(mode="json")))
     with run.reading(MANIFEST):
         try:
-            final = {name: float(result[figure]["mean"]) for name, figure in TRAINING_METRICS.items()}
-        except KeyError, TypeError:
+            # A game with no notion of winning has a win rate of no episodes.
+            final = {
+                name: float(result[own]["mean"]) for name, own in TRAINING_METRICS.items() if result[own].get("n", 1)
+            }
+        except KeyError, TypeError, AttributeError:
             raise ValueError("its result lacks the final figures") from None
     return Trial(str(run.path), "training", task, algorithm, plan.seed, updates[-1]["steps"], final, updates)
 

@@ -12,10 +12,9 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import pairwise
 
-import jax
-
 from turncoat import user_code
 from turncoat.errors import TurncoatError
+from turncoat.learn.batches import on_gpu
 from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
 from turncoat.studies import cores
@@ -90,7 +89,7 @@ def fill(run: Folder, jobs: Jobs, workers: int | None, show_progress: bool) -> F
     free = cores.available()
     count = min(workers or len(free), len(pending))
     # Processes cannot share a GPU's memory.
-    in_threads = jax.default_backend() != "cpu" or not jobs.portable
+    in_threads = on_gpu() or not jobs.portable
     processes = [] if in_threads else [Worker(run, jobs, free[index % len(free)]) for index in range(count)]
     compile_cache.enable()
     queues, lock = _dealt(pending, count), threading.Lock()

@@ -29,11 +29,12 @@ def main(run: Folder) -> None:
     threading.Thread(target=listen, daemon=True).start()
     compile_cache.enable()
     jobs: Jobs = SweepJobs(run) if run.manifest().kind == "sweep" else BlastJobs(run)
-    programs = Programs()
+    programs, replies = Programs(), user_code.private_stdout()
     while line := lines.get():
         job = json.loads(line)
         programs.turn_to(jobs.programs(job))
-        print(json.dumps(jobs.work(job, Progress(show=False))), flush=True)
+        replies.write(json.dumps(jobs.work(job, Progress(show=False))).encode() + b"\n")
+        replies.flush()
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ _ENVOY = {
     "RAY_NUM_REDIS_GET_RETRIES": "2",
     "RAY_gcs_server_request_timeout_seconds": "5",
 }
-_ONE_THREAD = {"PJRT_NPROC": "1"}
+_ONE_THREAD = {"PJRT_NPROC": "1", "PYTHON_CPU_COUNT": "1"}
 """Ray counts CPUs but pins nobody, and each worker would otherwise start a thread for every core of its node."""
 
 

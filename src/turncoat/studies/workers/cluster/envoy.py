@@ -17,12 +17,12 @@ from turncoat.runs.folder import Folder
 from turncoat.studies.workers.cluster.crew import Crew
 from turncoat.studies.workers.cluster.dispatch import Dispatch
 from turncoat.studies.workers.cluster.messages import Finished, Order, Report, Status, Stopped
+from turncoat.user_code import private_stdout
 
 
 def main() -> None:
     # Whatever Ray prints must not pass for a report.
-    reports = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+    reports = private_stdout()
 
     def send(report: Report) -> None:
         reports.write(msgspec.json.encode(report) + b"\n")
