@@ -4,6 +4,7 @@ import equinox as eqx
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import ArrayLike
 
 from turncoat.games.battle import layout
 from turncoat.games.battle.layout import EAST, FIRST_ATTACK, NORTH, SOUTH, STOP, WEST
@@ -31,18 +32,23 @@ class Heuristic(Policy):
         army, blocks = roster(self.map), layout.state_layout(self.map)
         allies, enemies = blocks["allies"], blocks["enemies"]
         healer = army.flags(lambda unit: unit.heals)[army.allies]
-        targets = len(self.map.enemies)
+        targets = layout.action_count(self.map) - FIRST_ATTACK
+
+        def either(of_allies: ArrayLike, of_enemies: ArrayLike) -> Array:
+            """[agent, target]: the enemies' values, but the allies' for a medivac."""
+            patients, foes = (jnp.pad(side, (0, targets))[:targets] for side in (of_allies, of_enemies))
+            return jnp.where(healer, patients, foes)
 
         def of_targets(field: str) -> Array:
-            """[agent, target]: the enemies' values, but the allies' for a medivac."""
-            padded = jnp.pad(view.state[allies[field]], (0, targets))[:targets]
-            return jnp.where(healer, padded, view.state[enemies[field]])
+            return either(view.state[allies[field]], view.state[enemies[field]])
 
         health = of_targets("health")
         wanted = health > 0
-        if "medivac" in enemies.fields:
+        if army.slots(lambda unit: unit.heals or unit.flies):
+            treatable = army.flags(lambda unit: unit.treatable)[army.allies, 0]
             hits_air = army.flags(lambda unit: unit.hits_air)[army.allies]
-            wanted &= ((of_targets("medivac") == 0) | hits_air) & ((health < 1) | ~healer)
+            plain = either(treatable, ~self._flying(view))
+            wanted &= jnp.where(healer, plain & (health < 1), plain | hits_air)
         dx, dy = (of_targets(axis) - view.state[allies[axis], None] for axis in "xy")
         kept = memory[:, None] == np.arange(targets)
         nearest = jnp.where(wanted, jnp.where(kept, -1, dx**2 + dy**2), jnp.inf).argmin(-1)
@@ -56,3 +62,11 @@ class Heuristic(Policy):
         action = np.arange(view.legal.shape[-1])
         ranked = [action == choices[0, :, None], action == choices[1, :, None], action == STOP]
         return target, jnp.select(ranked, [0.0, -1e3, -2e3], IMPOSSIBLE)
+
+    def _flying(self, view: View) -> Array:
+        """[enemy]. An army without type bits has one type."""
+        enemies = layout.state_layout(self.map)["enemies"]
+        flying = jnp.zeros(enemies.rows, bool)
+        for name in sorted({unit.name for unit in self.map.enemies if unit.flies}):
+            flying |= view.state[enemies[name]] > 0 if self.map.enemy_bits else True
+        return flying

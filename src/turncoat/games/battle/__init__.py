@@ -1,1 +1,4 @@
-"""SMAC's StarCraft II battles, simulated in JAX. `units`, `maps` and `layout` do not import JAX."""
+"""SMAC's StarCraft II battles, simulated in JAX.
+
+`units`, `maps`, `formation`, `layout` and `files` do not import JAX.
+"""

@@ -50,7 +50,7 @@ def _most_pressing(roster: Roster, units: Units) -> Array:
     shooting = attacking & ((units.cooldown > 0) & (units.windup <= 0))[allies, None]
     at_a_friend = squared_distance(units.aim_x, units.aim_y) < _CALL_FOR_HELP**2
     provoked = shooting & (on_me | (at_a_friend & (units.target[enemies] == NOBODY)))
-    can_hit = roster.table(lambda prey, hunter: hunter.hits_air or not prey.flies)[allies, enemies] > 0
+    can_hit = roster.table(lambda prey, hunter: hunter.can_hit(prey))[allies, enemies] > 0
 
     priority = jnp.where(healer, 3.0, jnp.where(on_me, 2.0, jnp.where(attacking, 1.0, 0.0)))
     cost = gap - _CLASS * priority + jnp.where(in_scan, jnp.where(current, -_HABIT, 0), _HABIT)
@@ -62,6 +62,6 @@ def _patient(roster: Roster, units: Units, medivac: int) -> Array:
     friends = roster.enemies
     left = units.health[friends] / roster.column(lambda unit: unit.health)[friends]
     near = roster.gaps(units, medivac, friends) <= roster.units[medivac].scan
-    treatable = roster.flags(lambda unit: unit.biological)[friends] & (left > 0) & (left < 1)
+    treatable = roster.flags(lambda unit: unit.treatable)[friends] & (left > 0) & (left < 1)
     needed = jnp.where(units.target[medivac] == NOBODY, _ENERGY_TO_START_HEALING, _ENERGY_TO_GO_ON)
     return best(100 * left, near & treatable & (units.energy[medivac] >= needed), first=friends.start)

@@ -1,5 +1,6 @@
 """A SMAC battle as a game: its settings, reward and ending."""
 
+import json
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, Literal
@@ -12,11 +13,12 @@ from jax import Array
 
 from turncoat.checked import Frozen, changed
 from turncoat.games.arena import Arena, Order, Pieces, Scene
-from turncoat.games.battle import layout, observer, physics, start
+from turncoat.games.battle import files, layout, observer, physics, start
 from turncoat.games.battle.batching import games_last, total
 from turncoat.games.battle.maps import Map
-from turncoat.games.battle.roster import LOOPS_PER_SECOND, roster
+from turncoat.games.battle.roster import roster
 from turncoat.games.battle.state import BattleState, Units
+from turncoat.games.battle.units import LOOPS_PER_SECOND
 from turncoat.games.interface import Outcome, Spec, View
 
 VERSION = 1
@@ -29,6 +31,11 @@ class Rules(Frozen):
     enemy_order: start.EnemyOrder = "ends"
 
 
+def losses(before: Units, after: Units, death: float) -> Array:
+    """[unit]: the health and shields lost, and `death` more for dying."""
+    return (before.health - after.health) + (before.shield - after.shield) + death * (before.alive & ~after.alive)
+
+
 class Battle(Arena):
     """An illegal action counts as stop. The time limit is a cut-off. A finished battle stays put and pays 0."""
 
@@ -39,9 +46,15 @@ class Battle(Arena):
     def with_settings(cls, battle: Map, settings: Mapping[str, Any]) -> Battle:
         return cls(battle, changed(Rules(), settings))
 
+    @classmethod
+    def from_file(cls, name: str, settings: Mapping[str, Any]) -> Battle:
+        """The battle in the TOML file `name`. Settings that hold its content, as a game's own do, need no file."""
+        rules = {key: value for key, value in settings.items() if key != files.CONTENT}
+        return cls.with_settings(files.map_of(name, settings), rules)
+
     @property
-    def settings(self) -> dict[str, str]:
-        return self.rules.model_dump()
+    def settings(self) -> dict[str, Any]:
+        return self.rules.model_dump() | ({files.CONTENT: json.loads(self.map.source)} if self.map.source else {})
 
     @property
     def family(self) -> str:
@@ -150,7 +163,7 @@ class Battle(Arena):
 
     def _judge(self, before: Units, after: Units, out_of_time: Array) -> Outcome:
         army = roster(self.map)
-        lost = (before.health - after.health) + (before.shield - after.shield) + _KILL * (before.alive & ~after.alive)
+        lost = losses(before, after, _KILL)
         dealt, taken = total(lost[army.enemies]), total(lost[army.allies])
         # A side that has only its medivac left is beaten.
         fighting = after.alive & ~army.flags(lambda unit: unit.heals)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from itertools import accumulate
 
+import numpy as np
+
 from turncoat.games.battle.maps import Army, Map
 
 NO_OP, STOP, NORTH, SOUTH, EAST, WEST, FIRST_ATTACK = range(7)
@@ -12,8 +14,6 @@ MOVES = ((0, 1), (0, -1), (1, 0), (-1, 0))
 SIGHT = 9.0
 ORDER_RANGE = 6.0
 """An attack can be ordered within this centre distance, whatever the weapon's range."""
-CENTRE = 16.0
-PLAYABLE_WIDTH = 28.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,16 @@ def size(layout: Layout) -> int:
 
 
 def action_count(battle: Map) -> int:
-    return FIRST_ATTACK + len(battle.enemies)
+    """One action for each enemy, and more where a healer has patients with higher ids."""
+    healing = any(unit.heals for unit in battle.allies)
+    patients = [seat + 1 for seat, unit in enumerate(battle.seats) if healing and unit.treatable]
+    return FIRST_ATTACK + max([len(battle.enemies), *patients])
+
+
+def retreat(battle: Map) -> int:
+    """The move that leads most directly away from where the enemy starts."""
+    origins, agents = np.array(battle.origins), len(battle.allies)
+    return NORTH + int(np.argmax(np.array(MOVES) @ (origins[:agents].mean(0) - origins[agents:].mean(0))))
 
 
 def observation_layout(battle: Map) -> Layout:

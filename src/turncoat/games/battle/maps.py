@@ -19,6 +19,8 @@ Army = tuple[Unit, ...]
 
 ALLIED_CAMP: Point = (9, 16)
 ENEMY_CAMP: Point = (23, 16)
+BORDER = 2
+"""Cells on each side of a map that lie outside its playable area."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,13 @@ class Terrain:
     north: int = 25
     taper: int = 32
     """Each row north of this one is a cell narrower on both sides than the last."""
+    size: int = 32
+    """The side of the square map that the ground lies in."""
+
+    def holds(self, point: Point, margin: float = 0) -> bool:
+        x, y = point
+        inset = margin + max(y - self.taper, 0)
+        return self.west + inset <= x <= self.east - inset and self.south + margin <= y <= self.north - margin
 
 
 @dataclass(frozen=True)
@@ -45,8 +54,30 @@ class Map:
     enemy_bits: tuple[str, ...] = ()
     terrain: Terrain = Terrain()
     ally_starts: tuple[Point, ...] | None = None
-    """Fixed start points, in place of a formation around the camp."""
+    """The point at which each unit is created, in place of the camp."""
     enemy_starts: tuple[Point, ...] | None = None
+    enemy_goals: tuple[Point, ...] | None = None
+    """Where each enemy marches, in place of the allied camp."""
+    source: str | None = None
+    """For a map from a file, its checked content as JSON."""
+
+    @property
+    def seats(self) -> Army:
+        """The allies in the order of their agent ids."""
+        return tuple(sorted(self.allies, key=self.type_rank))
+
+    @property
+    def origins(self) -> tuple[Point, ...]:
+        """The point at which each ally, and then each enemy, is created."""
+        allies = self.ally_starts or (ALLIED_CAMP,) * len(self.allies)
+        return allies + (self.enemy_starts or (ENEMY_CAMP,) * len(self.enemies))
+
+    @property
+    def goals(self) -> tuple[Point, ...]:
+        return self.enemy_goals or (ALLIED_CAMP,) * len(self.enemies)
+
+    def type_rank(self, ally: Unit) -> int:
+        return self.ally_bits.index(ally.name) if self.ally_bits else 0
 
 
 def _marines(name: str, allies: int, enemies: int, limit: int) -> Map:

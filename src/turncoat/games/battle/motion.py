@@ -8,9 +8,10 @@ import numpy as np
 from jax import Array
 
 from turncoat.games.battle.batching import fold, total
-from turncoat.games.battle.roster import LOOPS_PER_SECOND, SLACK, Roster
+from turncoat.games.battle.formation import SLACK
+from turncoat.games.battle.roster import Roster
 from turncoat.games.battle.state import Units
-from turncoat.games.battle.units import Unit
+from turncoat.games.battle.units import LOOPS_PER_SECOND, Unit
 
 _FLYER_ACCELERATION = 2.3
 _TURN, _MOST_TURNS = 0.3, 9

@@ -6,7 +6,8 @@ from jax import Array
 
 from turncoat.games.battle import layout
 from turncoat.games.battle.batching import pick
-from turncoat.games.battle.layout import CENTRE, MOVES, ORDER_RANGE, PLAYABLE_WIDTH, SIGHT, Block
+from turncoat.games.battle.layout import FIRST_ATTACK, MOVES, ORDER_RANGE, SIGHT, Block
+from turncoat.games.battle.maps import BORDER, Terrain
 from turncoat.games.battle.roster import Roster
 from turncoat.games.battle.state import BattleState
 from turncoat.games.interface import View
@@ -32,17 +33,18 @@ def observe(roster: Roster, state: BattleState) -> View:
     targets = foes["near"]
     healer = roster.flags(lambda unit: unit.heals)[roster.allies]
     if healer.any():
-        patients = (seen(allies)["near"] & ~healer)[:, : targets.shape[1]]
-        patients = jnp.pad(patients, ((0, 0), (0, targets.shape[1] - patients.shape[1]), (0, 0)))
+        patients = seen(allies)["near"] & roster.flags(lambda unit: unit.treatable)[roster.allies]
+        count = layout.action_count(roster.map) - FIRST_ATTACK
+        patients, targets = (jnp.pad(side, ((0, 0), (0, count), (0, 0)))[:, :count] for side in (patients, targets))
         targets = jnp.where(healer[:, None], patients, targets)
-    moves = jnp.stack([alive & _walkable(roster, x + dx, y + dy) for dx, dy in MOVES], 1)
+    moves = jnp.stack([alive & walkable(roster.map.terrain, x + dx, y + dy) for dx, dy in MOVES], 1)
 
     before_self = (np.arange(roster.agents - 1) < np.arange(roster.agents)[:, None])[..., None]
     friends = seen({name: jnp.where(before_self, value[:-1], value[1:]) for name, value in allies.items()})
     blocks = layout.observation_layout(roster.map)
     obs = [
         moves.astype(jnp.float32),
-        _rows(blocks["enemies"], foes | {"attackable": targets & foes["visible"]}),
+        _rows(blocks["enemies"], foes | {"attackable": targets[:, : len(roster.map.enemies)] & foes["visible"]}),
         _rows(blocks["allies"], friends),
         _rows(blocks["own"], {name: jnp.where(alive, value, 0)[:, None] for name, value in allies.items()}),
     ]
@@ -76,15 +78,16 @@ def _vitals(roster: Roster, state: BattleState) -> tuple[Fields, Fields]:
     )
 
 
-def _walkable(roster: Roster, x: Array, y: Array) -> Array:
-    terrain = roster.map.terrain
+def walkable(terrain: Terrain, x: Array, y: Array) -> Array:
     inset = jnp.maximum(jnp.floor(y) - terrain.taper, 0)
     return (terrain.west + inset <= x) & (x < terrain.east - inset) & (terrain.south <= y) & (y < terrain.north)
 
 
 def _global_state(roster: Roster, allies: Fields, enemies: Fields, last_actions: Array) -> Array:
+    size = roster.map.terrain.size
+
     def living(side: Fields) -> Fields:
-        centred = side | {axis: (side[axis] - CENTRE) / PLAYABLE_WIDTH for axis in "xy"}
+        centred = side | {axis: (side[axis] - size / 2) / (size - 2.0 * BORDER) for axis in "xy"}
         return {name: jnp.where(side["health"] > 0, value, 0) for name, value in centred.items()}
 
     blocks = layout.state_layout(roster.map)

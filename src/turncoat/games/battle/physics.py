@@ -13,8 +13,9 @@ from turncoat.games.battle import enemy, motion, weapons
 from turncoat.games.battle.batching import best, pick
 from turncoat.games.battle.layout import FIRST_ATTACK, MOVES, NORTH
 from turncoat.games.battle.motion import Intent
-from turncoat.games.battle.roster import LOOPS_PER_SECOND, Roster
+from turncoat.games.battle.roster import Roster
 from turncoat.games.battle.state import NEVER, NOBODY, Units
+from turncoat.games.battle.units import LOOPS_PER_SECOND
 from turncoat.games.battle.weapons import Aim
 
 LOOPS_PER_STEP, LOOPS_PER_TICK = 8, 2
@@ -70,7 +71,7 @@ def _give_orders(roster: Roster, units: Units, enemy_slots: Array, actions: Arra
 
     # The game ignores an order that cannot be carried out, and the previous one goes on.
     ignored: Array | bool = False
-    if healer.any():
+    if roster.slots(lambda unit: unit.heals or unit.flies):
         grounded = ~roster.flags(lambda unit: unit.hits_air)[allies]
         out_of_reach = pick(roster.flags(lambda unit: unit.flies), target) & grounded
         ignored = jnp.where(healer, pick(_unhurt(roster, units), target), out_of_reach)
@@ -123,7 +124,8 @@ def _with_turrets(roster: Roster, units: Units, aim: Aim) -> Aim:
     for slot in roster.slots(lambda unit: unit.sweep):
         foes = roster.opponents(slot)
         gaps = roster.gaps(units, slot, foes)
-        nearest = best(gaps, units.alive[foes] & (gaps <= roster.units[slot].reach), first=foes.start)[None]
+        prey = units.alive[foes] & roster.flags(roster.units[slot].can_hit)[foes]
+        nearest = best(gaps, prey & (gaps <= roster.units[slot].reach), first=foes.start)[None]
         free = (roster.slot == slot) & (nearest != NOBODY) & (aim.victim == NOBODY)
         aim = aim._replace(
             victim=jnp.where(free, nearest, aim.victim),

@@ -1,6 +1,5 @@
 """A map's units as constant arrays, one slot each: the agents in id order, then the enemies."""
 
-import math
 from collections.abc import Callable
 from functools import cache
 
@@ -8,25 +7,20 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from turncoat.games.battle.maps import ALLIED_CAMP, ENEMY_CAMP, Army, Map, Point
+from turncoat.games.battle.formation import formation
+from turncoat.games.battle.maps import Map, Point
 from turncoat.games.battle.state import Units
 from turncoat.games.battle.units import Unit
-
-LOOPS_PER_SECOND = 16
-SLACK = 1 / 16
-"""How deeply two units, or a unit and a cliff, may overlap."""
 
 
 class Roster:
     """Columns are [unit, 1] and tables [other, unit, 1], to broadcast against [unit, game] arrays."""
 
     def __init__(self, battle: Map) -> None:
-        ally_starts = battle.ally_starts or formation(battle.allies, ALLIED_CAMP)
-        enemy_starts = battle.enemy_starts or formation(battle.enemies, ENEMY_CAMP)
-        units, starts = battle.allies + battle.enemies, ally_starts + enemy_starts
+        units, starts = battle.allies + battle.enemies, formation(battle)
 
         def agent_order(index: int) -> tuple[int, Point]:
-            return battle.ally_bits.index(units[index].name) if battle.ally_bits else 0, starts[index]
+            return battle.type_rank(units[index]), starts[index]
 
         self.map, self.agents = battle, len(battle.allies)
         created = [*sorted(range(self.agents), key=agent_order), *range(self.agents, len(units))]
@@ -63,27 +57,3 @@ class Roster:
 @cache
 def roster(battle: Map) -> Roster:
     return Roster(battle)
-
-
-def formation(army: Army, camp: Point) -> tuple[Point, ...]:
-    """Where the game puts units created at one point: each on the nearest free node of its own lattice."""
-    span = range(-2 * len(army), 2 * len(army) + 1)
-    nodes = sorted(
-        ((i, j) for i in span for j in span),
-        # Nearest first, then anticlockwise from south.
-        key=lambda node: (node[0] ** 2 + node[1] ** 2, math.atan2(node[0], -node[1]) % math.tau),
-    )
-    placed: list[tuple[Unit, Point]] = []
-
-    def is_free(unit: Unit, point: Point) -> bool:
-        return all(
-            math.dist(point, there) >= unit.radius + other.radius - SLACK - 1e-6
-            for other, there in placed
-            if other.flies == unit.flies
-        )
-
-    for unit in army:
-        spacing = unit.radius - SLACK / 2
-        points = ((camp[0] + i * spacing, camp[1] + j * spacing) for i, j in nodes)
-        placed.append((unit, next(point for point in points if is_free(unit, point))))
-    return tuple(point for _, point in placed)

@@ -7,9 +7,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from turncoat.games.battle.maps import ALLIED_CAMP, Army
-from turncoat.games.battle.roster import LOOPS_PER_SECOND, Roster
+from turncoat.games.battle.maps import Army
+from turncoat.games.battle.roster import Roster
 from turncoat.games.battle.state import NEVER, NOBODY, Units
+from turncoat.games.battle.units import LOOPS_PER_SECOND
 
 EnemyOrder = Literal["ends", "shuffled", "by-type"]
 _STARTING_ENERGY = 50
@@ -32,11 +33,25 @@ def enemy_slots(enemies: Army, order: EnemyOrder, key: Array) -> Array:
     return jnp.where(ids == index[:, None], index, 0).sum(-1)
 
 
+def _marches(roster: Roster) -> np.ndarray:
+    """[unit, (x, y)]: the way to go. Enemies who share an origin and a goal go together, or wait if these are one."""
+    march = np.zeros_like(roster.starts)
+    routes = list(zip(roster.map.origins[roster.enemies], roster.map.goals, strict=True))
+    for origin, goal in set(routes):
+        together = roster.agents + np.flatnonzero([route == (origin, goal) for route in routes])
+        if origin != goal:
+            march[together] = np.array(goal, np.float32) - roster.starts[together].mean(0)
+    # No ally walks to its goal before an order replaces it.
+    march[roster.allies] = march[roster.agents]
+    return march
+
+
 def starting_units(roster: Roster) -> Units:
     marching = ~roster.is_ally
     # The enemy marches in formation, and has had one loop of it by the first observation.
-    march = np.array(ALLIED_CAMP, np.float32) - roster.starts[roster.enemies].mean(0)
-    first_loop = marching * roster.column(lambda unit: unit.speed / LOOPS_PER_SECOND) * march / np.hypot(*march)
+    march = _marches(roster)
+    length = np.maximum(np.hypot(*march.T), 1e-6)[:, None]
+    first_loop = marching * roster.column(lambda unit: unit.speed / LOOPS_PER_SECOND) * march / length
     (x, y), (goal_x, goal_y) = (roster.starts + first_loop).T, (roster.starts + march).T
     zeros, nobody = np.zeros_like(x), np.full(len(x), NOBODY, np.int32)
     fields = dict(  # noqa: C408

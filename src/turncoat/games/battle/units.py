@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, replace
 
+LOOPS_PER_SECOND = 16
+
 
 @dataclass(frozen=True)
 class Unit:
@@ -44,6 +46,13 @@ class Unit:
     def melee(self) -> bool:
         return self.reach < 1
 
+    @property
+    def treatable(self) -> bool:
+        return self.biological and not self.heals
+
+    def can_hit(self, other: Unit) -> bool:
+        return self.hits_air or not other.flies
+
 
 # fmt: off
 MARINE = Unit(
@@ -73,9 +82,12 @@ COLOSSUS = Unit(
 )
 SPINE_CRAWLER = Unit(
     "spine crawler", health=300, radius=0.875, speed=0, reach=7, scan=7, armour=2, armoured=True,
-    regrowth=0.2734, damage=25, bonus_armoured=5, period=1.85, windup=0.333, delay=0.25,
+    regrowth=0.2734, damage=25, bonus_armoured=5, period=1.85, windup=0.333, delay=0.25, gauge=30,
 )
 # fmt: on
 
 ALLIED_MEDIVAC = replace(MEDIVAC, speed=2.75)
 """SMAC's maps make the players' medivac faster than the enemy's."""
+
+ENEMY_UNITS = {unit.name: unit for unit in (MARINE, MARAUDER, MEDIVAC, STALKER, ZEALOT, COLOSSUS, SPINE_CRAWLER)}
+ALLIED_UNITS = ENEMY_UNITS | {ALLIED_MEDIVAC.name: ALLIED_MEDIVAC}

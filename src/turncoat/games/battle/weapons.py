@@ -4,15 +4,14 @@ import math
 from typing import NamedTuple
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
 from turncoat.games.battle.batching import total
-from turncoat.games.battle.roster import LOOPS_PER_SECOND, Roster
+from turncoat.games.battle.roster import Roster
 from turncoat.games.battle.state import NEVER, NOBODY, Units
-from turncoat.games.battle.units import Unit
+from turncoat.games.battle.units import LOOPS_PER_SECOND, Unit
 
-_HIT = 4096.0
-"""Added to each hit's damage, so that one sum gives both the damage and the number of hits."""
 _LEAST_HIT = 0.5
 _BEAM_RADIUS = 0.15
 _HEALING, _ENERGY_PER_POINT = 9.0, 0.33
@@ -67,9 +66,12 @@ def fire(roster: Roster, units: Units, aim: Aim, luck: Array, loops: int) -> Uni
 def land_hits(roster: Roster, units: Units) -> Units:
     due = units.fuse <= 0
     sides = ((roster.enemies, roster.allies), (roster.allies, roster.enemies))
-    summed = jnp.concatenate([_hits_on(roster, units, due, *side) for side in sides])
-    hits = jnp.floor(summed / _HIT)
-    dealt = summed - hits * _HIT
+    damage = roster.table(_damage) * roster.opposed
+    # Each hit adds a mark larger than a whole volley, so that one sum gives both the damage and the number of hits.
+    mark = float(max(4096, 1 << math.ceil(damage.sum(0).max()).bit_length()))
+    summed = jnp.concatenate([_hits_on(roster, units, due, damage + mark * (damage > 0), *side) for side in sides])
+    hits = jnp.floor(summed / mark)
+    dealt = summed - hits * mark
 
     through = jnp.maximum(dealt - units.shield, 0)
     if (armour := roster.column(lambda unit: unit.armour)).any():
@@ -77,7 +79,8 @@ def land_hits(roster: Roster, units: Units) -> Units:
         each = jnp.maximum(dealt, 1) / jnp.maximum(hits, 1)
         whole = jnp.floor(through / each + 1e-4)
         rest = through - whole * each
-        through = whole * (each - armour) + jnp.where(rest > 1e-2, jnp.maximum(rest - armour, _LEAST_HIT), 0)
+        last = jnp.where(rest > 1e-2, jnp.maximum(rest - armour, _LEAST_HIT), 0)
+        through = whole * jnp.maximum(each - armour, _LEAST_HIT) + last
     # Rounding must not leave a unit standing on a sliver of health.
     health = jnp.where(units.health - through > 1e-3, units.health - through, 0)
     second = units.fuse + roster.column(lambda unit: unit.second_blow * LOOPS_PER_SECOND)
@@ -92,17 +95,17 @@ def land_hits(roster: Roster, units: Units) -> Units:
     return units._replace(shield=shield, calm=jnp.where(hits > 0, 0, units.calm))
 
 
-def _hits_on(roster: Roster, units: Units, due: Array, attackers: slice, victims: slice) -> Array:
+def _hits_on(roster: Roster, units: Units, due: Array, worth: np.ndarray, attackers: slice, victims: slice) -> Array:
     struck = jnp.where(due, units.victim, NOBODY)[attackers, None] == roster.slot[victims]
     for slot in roster.slots(lambda unit: unit.sweep):
         if roster.opponents(slot) == victims:
             burnt = due[slot] & _under_beam(roster, units, slot)
             struck = jnp.where(roster.slot[attackers, None] == slot, burnt, struck)
-    return total(jnp.where(struck, roster.table(_damage)[attackers, victims] + _HIT, 0))
+    return total(jnp.where(struck, worth[attackers, victims], 0))
 
 
 def _damage(attacker: Unit, victim: Unit) -> float:
-    if victim.flies and not attacker.hits_air:
+    if not attacker.can_hit(victim):
         return 0
     return attacker.damage + (attacker.bonus_armoured if victim.armoured else attacker.bonus_light)
 
