@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
-from pettingzoo import ParallelEnv
+from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 from turncoat.envs.stepper import Stepper
 from turncoat.errors import TurncoatError, look_up
@@ -31,7 +31,7 @@ class ParallelGame(ParallelEnv):
         self.metadata = {"name": f"turncoat_{spec.name}_v{spec.version}", "render_modes": [], "is_parallelizable": True}
         self._seats = {f"agent_{seat}": seat for seat in range(spec.agents)}
         self.possible_agents = list(self._seats)
-        self.agents = []
+        self.agents: list[str] = []
         low, highest_seen, highest_state = _bounds(game)
         self.state_space = spaces.Box(low, highest_state, (spec.state_size,))
         self.action_spaces = {agent: spaces.Discrete(spec.actions) for agent in self._seats}
