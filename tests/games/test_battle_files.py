@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -15,8 +16,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import turncoat
 from tests.games.test_battle import attack, play, slot, staged
-from tests.support import KEY, assert_same, record
+from tests.support import KEY, TINY_AUDIT, assert_same, record
 from turncoat import TurncoatError
 from turncoat.games.battle import layout
 from turncoat.games.battle.files import map_of
@@ -226,3 +228,13 @@ def test_any_edit_gives_a_sound_map_or_one_line(edits):
 def test_the_manuals_files_can_be_read():
     (block,) = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / "battles.md").read_text(), re.DOTALL)
     assert own(**tomllib.loads(block)).spec.agents == 6
+
+
+@pytest.mark.learning
+def test_commands_take_a_battles_file_and_their_folders_outlive_it(cli):
+    mine = Path(shutil.copy(Path(__file__).parents[2] / "examples" / "ambush.toml", "mine.toml"))
+    assert cli("train", mine, "--steps", 100_000, "--out", "team", "--json").json["win_rate"]["mean"] > 0.5
+    assert cli("eval", "heuristic", "--game", mine, "--json").json["win_rate"]["mean"] > 0.5
+    mine.unlink()
+    found = turncoat.audit("team", methods=["flee"], episodes=64, settings=TINY_AUDIT)
+    assert {rank["unit"] for rank in found["seat_ranking"]} == {"marine", "veteran"}

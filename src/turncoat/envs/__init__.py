@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 from turncoat import games
 from turncoat.envs.smac import MultiAgentEnv, StarCraft2Env
+from turncoat.errors import TurncoatError
 from turncoat.extras import require
 
 if TYPE_CHECKING:
@@ -17,4 +18,6 @@ def parallel_env(name: str, /, *, remove_dead: bool = False, **settings: Any) ->
     require("pettingzoo", "pettingzoo", "parallel_env")
     from turncoat.envs.parallel import ParallelGame
 
-    return ParallelGame(games.make(name, **settings), remove_dead)
+    if (game := games.make(name, **settings)).spec.copies:
+        raise TurncoatError(f"{name} is a Python environment already; use it as it is")
+    return ParallelGame(game, remove_dead)

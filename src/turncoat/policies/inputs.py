@@ -15,7 +15,7 @@ from turncoat.policies.shapes import InputConvention
 def input_size(convention: InputConvention, spec: Spec) -> int:
     if convention == "on-policy":
         if spec.name not in MAPS:
-            raise TurncoatError(f"on-policy inputs need a battle, and {spec.name} is not one")
+            raise TurncoatError(f"on-policy inputs need a battle of SMAC's, and {spec.name} is not one")
         return spec.obs_size + 4 + spec.agents * (spec.actions + 1)
     return spec.obs_size + ("action" in convention) * spec.actions + ("id" in convention) * spec.agents
 

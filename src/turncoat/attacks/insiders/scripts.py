@@ -37,8 +37,7 @@ def idle(game: Insiders) -> Policy:
 def flee(game: Insiders) -> Policy:
     """Runs from the enemy's side of the map, and stops at the edge."""
     assert isinstance(game.game, Battle)
-    away = layout.SOUTH if game.game.map.enemy_starts else layout.WEST
-    return _preferring(game, away, layout.STOP)
+    return _preferring(game, layout.retreat(game.game.map), layout.STOP)
 
 
 def _preferring(game: Insiders, *actions: int) -> Habit:
