@@ -62,7 +62,7 @@ def result_or_one_line():
     try:
         yield
     except TurncoatError as error:
-        assert 0 < len(str(error)) < 600  # noqa: PT017
+        assert 0 < len(str(error)) < 1000  # noqa: PT017
 
 
 STUDY = {

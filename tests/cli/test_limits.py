@@ -47,7 +47,7 @@ def write_inputs():
     texts = {
         "deep.toml": f"teams = {nested}",
         "wide.toml": f"teams = ['3m']\nmethods = ['flee']\nseeds = {list(range(100_000))}",
-        "crowd.toml": "allies = [{unit = 'marine', count = 1000000000}]\nenemies = [{unit = 'marine'}]",
+        "crowd.toml": "limit = 9\nallies = [{unit = 'marine', count = 1000000000}]\nenemies = [{unit = 'marine'}]",
         "formula.toml": f"moves = ['west']\nformula = '{'(' * 5000}dx[0] > 0{')' * 5000}'",
         "wide.csv": "tender,bidder,amount" + ",x" * 5000 + "\n1,2,3\n",
         "deep.json": nested,
