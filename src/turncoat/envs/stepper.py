@@ -72,6 +72,7 @@ class _Packing:
     """Arrays as one vector of 32-bit words, since each array that enters or leaves a compiled call costs time."""
 
     def __init__(self, shapes: Any) -> None:
+        self._structure: Any
         leaves, self._structure = jax.tree.flatten(shapes)
         ends = np.cumsum([leaf.size for leaf in leaves]).tolist()
         self._parts = [
