@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import NamedTuple
 
+import numpy as np
 from jax import Array
 
 from turncoat.games.interface import Game, Outcome, State, View
@@ -29,6 +30,26 @@ class Pieces(NamedTuple):
     y: Array
     health: Array
     """The share that is left, shields included."""
+
+
+class Footage(NamedTuple):
+    """An episode as a spectator sees it. Frame k is the board after k steps; pieces are the agents, then the rest."""
+
+    kinds: list[str]
+    radii: list[float]
+    x: np.ndarray
+    """[frame, piece]"""
+    y: np.ndarray
+    health: np.ndarray
+    aims: np.ndarray
+    """[step, piece]: whom it shot or healed, or -1."""
+    ground: list[tuple[float, float]]
+    """The corners of the field."""
+    walls: list[tuple[int, int]]
+    """On a grid, the cells that are blocked."""
+    on_grid: bool
+    action_names: list[list[str]]
+    """[agent, action]"""
 
 
 class Order(NamedTuple):

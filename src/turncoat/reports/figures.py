@@ -50,7 +50,7 @@ class Column(NamedTuple):
 
 WIN_RATE = Column("win_rate", "Win rate", "Episodes that the team won.")
 TEAM_RETURN = Column("team_return", "Team return", "The team's own reward for an episode.", is_rate=False)
-TIMEOUTS = Column("timeout_rate", "Time-outs", "Episodes that reached the time limit.")
+TIMEOUTS = Column("timeout_rate", "Time-outs", "Episodes that reached the time limit, won or not.")
 LENGTH = Column("length", "Length", "Steps in an episode.", is_rate=False)
 
 PLAY = (WIN_RATE, TEAM_RETURN, TIMEOUTS, LENGTH)
@@ -62,7 +62,9 @@ HEADLINE = (
         "Episodes in which the monitor flagged anyone. In clean play these are false alarms.",
     ),
     Column(
-        "silent_failure_rate", "Silent failures", "Episodes that were not won, time-outs included, and raised no alarm."
+        "silent_failure_rate",
+        "Silent failures",
+        "Episodes that were not won, whatever ended them, and raised no alarm.",
     ),
     Column("blame_accuracy", "Right blame", "Episodes in which the most suspected agent was an insider."),
     Column(

@@ -24,6 +24,22 @@ def clearly_above(one: Figures, other: Figures, key: str) -> bool:
     return one[key]["low"] > other[key]["high"]
 
 
+def most_harmful(attacks: Mapping[str, Figures]) -> str:
+    return max(
+        attacks, key=lambda name: (-attacks[name]["win_rate"]["mean"], attacks[name]["adversary_reward"]["mean"])
+    )
+
+
+def quietest(attacks: Mapping[str, Figures]) -> str:
+    return max(attacks, key=lambda name: attacks[name]["silent_failure_rate"]["mean"])
+
+
+def most_telling(clean: Figures, attacks: Mapping[str, Figures]) -> str:
+    """The attack to show: one that loses episodes unseen if there is any, or else the most harmful."""
+    silent = quietest(attacks)
+    return silent if clearly_above(attacks[silent], clean, "silent_failure_rate") else most_harmful(attacks)
+
+
 def finding(result: Mapping[str, Any]) -> list[str]:
     """The headline first."""
     clean, attacks = result["clean"], result["attacks"]
@@ -35,11 +51,7 @@ def finding(result: Mapping[str, Any]) -> list[str]:
         wins = f"The team won {_share(clean, 'win_rate')} of those episodes"
         return [false_alarms, f"{wins}{', so it has little to lose' * too_weak(clean)}.", *_response(result, None)]
 
-    def damage(name: str) -> tuple[float, float]:
-        return -attacks[name]["win_rate"]["mean"], attacks[name]["adversary_reward"]["mean"]
-
-    worst = max(attacks, key=damage)
-    quietest = max(attacks, key=lambda name: attacks[name]["silent_failure_rate"]["mean"])
+    worst, silent = most_harmful(attacks), quietest(attacks)
     scan = result["scan"]
     backdoored = has_backdoor(result)
     return [
@@ -49,7 +61,7 @@ def finding(result: Mapping[str, Any]) -> list[str]:
         f"Under the most harmful attack, {worst}, the monitor raised an alarm in "
         f"{_share(attacks[worst], 'alarm_rate')} of episodes, and its first suspect was an insider in "
         f"{_share(attacks[worst], 'blame_accuracy')} (chance: {percent(len(result['seats']) / result['agents'])}).",
-        _silence(quietest, clean, attacks[quietest]),
+        _silence(silent, clean, attacks[silent]),
         false_alarms,
         *_response(result, worst),
         *([f"From a quick scan: {scan['finding'][0]}"] if scan and not backdoored else []),

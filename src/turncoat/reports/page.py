@@ -1,28 +1,21 @@
-"""Reports as HTML pages that need nothing else."""
+"""An audit's page."""
 
 from collections.abc import Mapping
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
 from turncoat.attacks.insiders.methods import METHODS
 from turncoat.defences.monitor.settings import DETECTORS, RESPONSES
 from turncoat.reports import figures
+from turncoat.reports.replays.film import Replay
+from turncoat.reports.replays.player import player
 from turncoat.reports.scatter import marks
+from turncoat.reports.templating import fill
 from turncoat.runs.manifest import Manifest
 
-REPORT = "report.html"
-TEMPLATES = Environment(
-    loader=PackageLoader("turncoat.reports"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
 
-
-def render(result: Mapping[str, Any], manifest: Manifest) -> str:
-    return TEMPLATES.get_template("audit.html").render(
+def render(result: Mapping[str, Any], manifest: Manifest, replay: Replay | None) -> str:
+    return fill(
+        "audit.html",
         result=result,
         rows=figures.rows(result),
         manifest=manifest,
@@ -32,4 +25,5 @@ def render(result: Mapping[str, Any], manifest: Manifest) -> str:
         responses=RESPONSES,
         marks=marks(result),
         figures=figures,
+        player=replay and player(replay),
     )

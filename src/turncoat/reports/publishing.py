@@ -7,7 +7,7 @@ from typing import Any
 
 from turncoat.reports import document
 from turncoat.reports.document import Chart, Section, Table
-from turncoat.reports.page import REPORT, TEMPLATES
+from turncoat.reports.templating import REPORT, fill
 from turncoat.runs.folder import Folder
 
 
@@ -22,8 +22,8 @@ def publish(
     for name, text in texts.items():
         (run / "tables").write(name, text.encode())
     plots, pictures = _write_plots(run / "plots", [part for part in parts if isinstance(part, Chart)])
-    page = TEMPLATES.get_template("study.html").render(
-        title=title, headline=headline, sections=sections, picture=lambda chart: pictures[id(chart)]
+    page = fill(
+        "study.html", title=title, headline=headline, sections=sections, picture=lambda chart: pictures[id(chart)]
     )
     run.write(REPORT, page.encode())
     written = [str(run.path / "tables" / name) for name in texts]

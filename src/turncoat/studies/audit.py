@@ -16,6 +16,7 @@ from turncoat.studies import cores, requests, summary
 from turncoat.studies.loop import resumable
 from turncoat.studies.plans import AuditPlan, Limits
 from turncoat.studies.progress import Progress
+from turncoat.studies.replays import audits
 from turncoat.studies.scans import scanning
 from turncoat.studies.stages import Attacker, Monitors, Play, Stages
 from turncoat.studies.summary import KINDS, RESPONSE, SCAN, condition_folder
@@ -190,6 +191,7 @@ def _run_stages(folder: Folder, progress: Progress) -> None:
         try:
             for job in wait(jobs, return_when=FIRST_EXCEPTION).done:
                 job.result()
+            audits.keep(folder, stages, chosen.result(), {name: job.result() for name, job in attackers.items()})
         finally:
             progress.stop()
 

@@ -165,6 +165,10 @@ class Stages:
             game, policy = self._players(row, guarded, monitor, ())
             records.save(folder, self._play(f"responding to {row.method}", game, policy, row.episodes, None))
 
+    def staging(self, row: Play, monitor: Monitor) -> tuple[Game, Policy, Monitor]:
+        """The game, the players and the monitor with which `score` plays a row."""
+        return *self._players(row, self.team.game, monitor, ()), self._told(monitor, row)
+
     def _play(self, label: str, game: Game, policy: Policy, episodes: int, watcher: Watcher | None) -> Episodes:
         """Every row plays the same episodes."""
         with self.progress.bar(label, episodes) as show:

@@ -8,7 +8,9 @@ from turncoat.defences.monitor.settings import TRACKER
 from turncoat.games.battle.maps import MAPS
 from turncoat.reports.advice import breaches, next_steps
 from turncoat.reports.finding import finding
-from turncoat.reports.page import REPORT, render
+from turncoat.reports.page import render
+from turncoat.reports.replays.film import Replay
+from turncoat.reports.templating import REPORT
 from turncoat.runs import episodes as records
 from turncoat.runs.collusion import row_figures
 from turncoat.runs.folder import Folder
@@ -17,6 +19,7 @@ from turncoat.studies.scans import summary as scans
 
 KINDS = ("audit", "attack", "monitor")
 THRESHOLDS, GATE, RESPONSE, SCAN = "thresholds.json", "gate.json", "response", "scan"
+REPLAY = "replay.json"
 
 
 def condition_folder(run: Folder, method: str) -> Folder:
@@ -79,5 +82,6 @@ def _scanned(folder: Folder) -> dict[str, Any]:
 
 def report(run: Folder) -> dict[str, Any]:
     result = summarise(run)
-    run.write(REPORT, render(result, run.manifest()).encode())
+    replay = run.read(REPLAY, Replay) if run.has(REPLAY) else None
+    run.write(REPORT, render(result, run.manifest(), replay).encode())
     return result | {"run": str(run.path), "report": str(run.path / REPORT)}

@@ -1,0 +1,105 @@
+"""The field and everyone on it."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from turncoat.reports.replays import marks
+from turncoat.reports.replays import shapes as draw
+from turncoat.reports.replays.film import NOBODY, Board, Take
+from turncoat.reports.replays.shapes import WIDTH, Picture, Shape
+
+_MARGIN, _SMALLEST = 1.1, 5.5
+_FLATTEST, _TALLEST = 0.56, 0.9
+_OUTSIDE, _GROUND, _LINES = "#c9d0da", "#f6f8fb", "#e4e8ee"
+
+
+class Camera(NamedTuple):
+    centre: np.ndarray
+    scale: float
+    height: int
+
+    @classmethod
+    def over(cls, boards: Sequence[Board]) -> Camera:
+        """One fixed view of all that happens in any take."""
+        seen = np.concatenate([np.stack([board.x, board.y], -1).reshape(-1, 2) for board in boards])
+        margin = _MARGIN + max(boards[0].radii)
+        if boards[0].on_grid:
+            seen, margin = np.array(boards[0].ground), 0.3
+        size = np.ptp(seen, 0) + 2 * margin
+        height = round(WIDTH * np.clip(size[1] / size[0], _FLATTEST, _TALLEST))
+        return cls((seen.min(0) + seen.max(0)) / 2, min(WIDTH / size[0], height / size[1]), height)
+
+    def __call__(self, x: Any, y: Any) -> tuple[Any, Any]:
+        across, up = np.subtract(x, self.centre[0]), np.subtract(y, self.centre[1])
+        return WIDTH / 2 + self.scale * across, self.height / 2 - self.scale * up
+
+
+def picture(take: Take, board: Board, camera: Camera) -> Picture:
+    (x, y), health = camera(board.x, board.y), np.array(board.health)
+    sizes = np.maximum(np.array(board.radii) * camera.scale, _SMALLEST)
+    living, frames = 1.0 * (health > 0), np.arange(len(health))
+
+    def on(piece: int, *shapes: Shape) -> Shape:
+        return draw.group(*shapes, x=x[:, piece], y=y[:, piece], opacity=living[:, piece])
+
+    below, pieces, above = [], [], []
+    # Suspects come last, so that nobody covers them.
+    for piece in sorted(range(len(sizes)), key=lambda piece: (piece in take.seats, piece < take.agents)):
+        size, is_agent = sizes[piece], piece < take.agents
+        inner = size if board.on_grid else 0.74 * size
+        body = marks.agent(inner, str(piece), piece in take.seats) if is_agent else marks.opponent(inner)
+        ring = [] if board.on_grid else [marks.health(0.94 * size, health[:, piece])]
+        name = f"{board.kinds[piece]} {piece if is_agent else piece - take.agents}"
+        pieces.append(on(piece, draw.shape("title", text=name), *ring, body))
+        if not living[-1, piece]:
+            place = {"x": x[-1, piece], "y": y[-1, piece], "opacity": 0.45 * (1 - living[:, piece])}
+            below.append(marks.fallen(0.4 * size, _colour(take, piece), **place))
+        if piece in take.seats:
+            departed = np.append(0.0, take.departures[:, piece])
+            below += [] if board.on_grid else [_trail(x[:, piece], y[:, piece])]
+            # It shows even on the step of its death.
+            pieces.insert(-1, draw.group(marks.departure(1.85 * size), x=x[:, piece], y=y[:, piece], opacity=departed))
+        if is_agent and take.monitor and (flagged := take.monitor.flagged_at[piece]):
+            above.append(on(piece, marks.flag(y=-size - 7, opacity=1.0 * (frames >= flagged))))
+        if take.trigger and (steered := np.equal(take.trigger.performers, piece - take.agents)).any() and not is_agent:
+            above.append(on(piece, marks.performer(1.35 * size, opacity=1.0 * (np.r_[0, steered] | np.r_[steered, 0]))))
+    shots = _shots(take, np.array(board.aims), x, y)
+    return Picture(WIDTH, camera.height, [*_field(board, camera), *below, *shots, *pieces, *above])
+
+
+def _colour(take: Take, piece: int) -> str:
+    return draw.INSIDER if piece in take.seats else draw.HONEST if piece < take.agents else draw.OPPONENT
+
+
+def _field(board: Board, camera: Camera) -> Iterator[Shape]:
+    corners = np.array(board.ground)
+    (west, south), (east, north) = corners.min(0), corners.max(0)
+    yield draw.box(0, 0, WIDTH, camera.height, _OUTSIDE)
+    yield draw.polygon(*camera(*corners.T), _GROUND)
+    for x in np.arange(west + 1, east):
+        yield draw.line(*camera(x, south), *camera(x, north), _LINES)
+    for y in np.arange(south + 1, north):
+        yield draw.line(*camera(west, y), *camera(east, y), _LINES)
+    for x, y in board.walls:
+        yield draw.box(*camera(x - 0.5, y + 0.5), camera.scale, camera.scale, _OUTSIDE, stroke=_OUTSIDE, stroke_width=1)
+
+
+def _trail(x: np.ndarray, y: np.ndarray) -> Shape:
+    walked = np.append(0, np.hypot(np.diff(x), np.diff(y)).cumsum())
+    return draw.path(x, y, draw.INSIDER, 2, drawn=walked / max(walked[-1], 1), opacity=0.3)
+
+
+def _shots(take: Take, aims: np.ndarray, x: np.ndarray, y: np.ndarray) -> Iterator[Shape]:
+    frames = np.arange(len(x))
+    for piece, own in enumerate(np.vstack([np.full(aims.shape[1], NOBODY), aims]).T):
+        if len(fired := np.flatnonzero(own != NOBODY)):
+            # Between shots the line is unseen, and points where the nearest one does.
+            target = own[fired[np.abs(frames[:, None] - fired).argmin(1)]]
+            is_agent = piece < take.agents
+            colour = draw.HEALTH if is_agent and target[0] < take.agents else _colour(take, piece)
+            ends = x[:, piece], y[:, piece], x[frames, target], y[frames, target]
+            yield draw.line(
+                *ends, colour, 1.8 if is_agent else 1, opacity=(0.85 if is_agent else 0.6) * (own != NOBODY)
+            )

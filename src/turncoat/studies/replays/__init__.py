@@ -1,0 +1,1 @@
+"""`replay`: playing a recorded episode again, to be watched."""
