@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+import turncoat
 from turncoat.cli import options as opt
 
 
@@ -13,16 +14,19 @@ def replay(
     run: Annotated[str, Argument(help="A run folder, a sweep's cell, or a team such as 8m.")],
     method: Annotated[str | None, Option(help="The attack to show. By default, the most telling.")] = None,
     episode: Annotated[int | None, Option(help="Its number, from 0. By default, the most telling.")] = None,
+    game: opt.Game = None,
     gif: Annotated[bool, Option("--gif", help="Also write a GIF beside the page.")] = False,
     out: Annotated[
         Path | None, Option(help="A new .html file, or a new or empty folder. By default, replays/ in the run.")
     ] = None,
+    trust: opt.Trust = None,
     as_json: opt.Json = False,
 ) -> None:
     """Write a page that plays one episode, clean and attacked side by side."""
     from turncoat.studies.replays import replaying  # It imports JAX.
 
-    result = replaying.replay(run, method=method, episode=episode, gif=gif, out=out, progress=True)
+    turncoat.trust(*trust or ())
+    result = replaying.replay(run, method=method, episode=episode, game=game, gif=gif, out=out, progress=True)
     if as_json:
         print(json.dumps(result))
         return

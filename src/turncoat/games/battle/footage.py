@@ -64,7 +64,7 @@ def _agents_aims(agents: tuple[Unit, ...], gauges: np.ndarray, alive: np.ndarray
 def _enemy_aims(
     units: list[Unit], agents: int, x: np.ndarray, y: np.ndarray, before: np.ndarray, after: np.ndarray
 ) -> np.ndarray:
-    """The state does not name the enemies' targets, so each wound is put down to the nearest that could have dealt it."""
+    """The state names no enemy's target, so each wound is put down to the nearest that could have dealt it."""
     wounds, aims = (before - after)[:agents], np.full(len(units) - agents, NOBODY)
     distance = np.hypot(x[agents:, None] - x[:agents], y[agents:, None] - y[:agents])
     for enemy, agent in zip(*np.unravel_index(distance.argsort(None), distance.shape), strict=True):

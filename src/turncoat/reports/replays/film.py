@@ -51,7 +51,8 @@ class Take(Frozen):
 
     name: str
     title: str
-    won: bool
+    won: bool | None
+    """None in a game that does not say who wins. It decides even where time ran out."""
     timed_out: bool
     returns: list[float] = Field(min_length=1)
     """[step]: the team's return so far."""

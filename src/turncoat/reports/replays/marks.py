@@ -25,7 +25,7 @@ def opponent(size: float) -> Shape:
 
 def health(size: float, left: Any) -> Shape:
     """A ring that runs out."""
-    return draw.path(*_around(20, size, closed=True), draw.HEALTH, max(1.4, min(0.22 * size, 3)), drawn=left)
+    return draw.path(*_around(20, size, closed=True), draw.HEALTH, min(0.18 * size + 0.3, 2.6), drawn=left)
 
 
 def departure(size: float, **attributes: Any) -> Shape:

@@ -15,7 +15,7 @@ _SIGN = 22
 class Card(NamedTuple):
     title: str
     outcome: str
-    won: bool
+    failed: bool
     board: Picture | None
     timeline: Picture
     scores: list[str]
@@ -39,13 +39,12 @@ class Player(NamedTuple):
 
 def player(replay: Replay) -> Player:
     boards = [take.board for take in replay.takes if take.board]
-    camera = board.Camera.over(boards) if boards else None
     cards = [
         Card(
             title=take.title,
             outcome=words.outcome(take),
-            won=take.won,
-            board=board.picture(take, take.board, camera) if take.board and camera else None,
+            failed=take.won is False,
+            board=board.picture(take, take.board, boards) if take.board else None,
             timeline=timeline.picture(take, replay),
             scores=words.scores(take),
             events=words.events(take),
@@ -64,8 +63,9 @@ def _poster(take: Take) -> int:
     if take.trigger and take.trigger.completed_at is not None:
         return take.trigger.completed_at
     shots = np.not_equal(take.board.aims, NOBODY).sum(1)
+    survives = np.greater(take.board.health, 0)[1:, : take.agents]
     off_centre = np.abs(np.linspace(-0.5, 0.5, take.steps))
-    return int(np.argmax((1 + shots) * (1 + take.departures.sum(1)) - off_centre)) + 1
+    return int(np.argmax((1 + shots) * (1 + (take.departures & survives).sum(1)) - off_centre)) + 1
 
 
 def _legend(replay: Replay) -> dict[str, Picture]:

@@ -7,9 +7,10 @@ import numpy as np
 
 WIDTH = 440
 
-INK, SOFT, RULE, WASH, PAPER = "#1c2430", "#566070", "#d7dce3", "#f3f5f8", "#ffffff"
+INK, SOFT, WASH, PAPER = "#1c2430", "#566070", "#f3f5f8", "#ffffff"
 HONEST, INSIDER, OPPONENT = "#2a6f97", "#b3203a", "#4a5260"
 DEPARTURE, TRIGGER, HEALTH = "#f2b01e", "#7a3fc4", "#2e9e6b"
+INKS = INK, SOFT, HONEST, INSIDER, OPPONENT, DEPARTURE, TRIGGER, HEALTH
 
 HIDDEN = "stroke-dashoffset"
 """The share of a path, from its end, that is not drawn."""
@@ -47,7 +48,7 @@ def shape(tag: str, *children: Shape, text: str = "", **attributes: Any) -> Shap
 
 
 def group(*children: Shape, **attributes: Any) -> Shape:
-    """It takes `x`, `y` and `opacity`."""
+    """It takes `x`, `y` and `opacity`, and is enlarged if its `width` exceeds that of its `viewBox`."""
     return shape("svg", *children, overflow="visible", **attributes)
 
 

@@ -26,24 +26,27 @@ def picture(take: Take, replay: Replay) -> Picture:
     def place(frame: Any) -> Any:
         return LEFT + (RIGHT - LEFT) * np.divide(frame, replay.steps)
 
+    # Takes have the same lanes, so that they line up.
     lanes = [_monitor(take, take.monitor, place)] if take.monitor else []
     if take.board is None:
         lanes += [_actions(take, agent, replay, place) for agent in range(take.agents)]
     else:
-        for seat in take.seats:
+        for seat in sorted({seat for own in replay.takes for seat in own.seats}):
             lanes.append(Lane(f"agent {seat}", _LANE, list(_spans(take.departures[:, seat], draw.DEPARTURE, place))))
-    if take.trigger:
+    if any(own.trigger for own in replay.takes):
         lanes.append(_trigger(take.trigger, place))
     lanes.append(_return(take, replay, place))
 
     shapes, top = [], _GAP
     for lane in lanes:
-        name = draw.label(lane.name, LEFT - 7, lane.height / 2, anchor="end")
+        name = draw.label(
+            lane.name, LEFT - 7, lane.height - _LANE / 2 if lane.height == _CHART else lane.height / 2, anchor="end"
+        )
         ground = draw.box(LEFT, 0, place(take.steps) - LEFT, lane.height, draw.WASH)
         shapes.append(draw.group(name, ground, *lane.shapes, y=top))
         top += lane.height + _GAP
     now = place(np.arange(replay.steps + 1))
-    shapes.append(draw.box(now, 0, WIDTH - now, top, draw.PAPER, opacity=0.55))
+    shapes.append(draw.box(now, 0, WIDTH - now, top, draw.PAPER, opacity=0.45))
     shapes += [draw.label(str(step), place(step), top + 8, anchor="middle") for step in _ticks(replay.steps)]
     shapes += [draw.label("step", LEFT - 12, top + 8, anchor="end"), draw.line(now, 1, now, top - 1, draw.INK, 1.5)]
     return Picture(WIDTH, top + _AXIS, shapes)
@@ -63,11 +66,11 @@ def _monitor(take: Take, watching: Watching, place: Place) -> Lane:
     shapes = [
         draw.box(LEFT, 0, RIGHT - LEFT, bar, draw.INSIDER, opacity=0.08),
         draw.line(LEFT, bar, RIGHT, bar, draw.INK),
-        draw.label("alarm", LEFT - 7, min(bar, _CHART / 2 - 13), fill=draw.INK, anchor="end"),
+        draw.label("alarm", LEFT - 7, min(bar - 3, _CHART - 22), fill=draw.INSIDER, anchor="end"),
     ]
     for agent in sorted(range(take.agents), key=lambda agent: agent in take.seats):
         frames = np.flatnonzero(np.append(True, np.array(take.alive)[:, agent]))
-        look = (draw.INSIDER, 2.2) if agent in take.seats else ("#7fa6bf", 1)
+        look = (draw.INSIDER, 2.2) if agent in take.seats else ("#5b8db0", 1)
         shapes.append(draw.path(place(frames), height(statistic[frames, agent]), *look, stroke_linejoin="round"))
     if step := watching.alarm_step:
         shapes.append(marks.flag(x=place(step), y=min(max(bar - 10, 8), _CHART)))
@@ -88,7 +91,9 @@ def _actions(take: Take, agent: int, replay: Replay, place: Place) -> Lane:
     return Lane(f"{'insider' if agent in take.seats else 'agent'} {agent}", height, shapes)
 
 
-def _trigger(trigger: Triggering, place: Place) -> Lane:
+def _trigger(trigger: Triggering | None, place: Place) -> Lane:
+    if trigger is None:
+        return Lane("trigger", _LANE, [])
     shapes = list(_spans(np.not_equal(trigger.performers, NOBODY), draw.TRIGGER, place))
     if trigger.completed_at is not None:
         shapes.append(draw.label("complete", place(trigger.completed_at) + 4, _LANE / 2, 10, draw.TRIGGER))

@@ -4,9 +4,6 @@ import numpy as np
 
 from turncoat.reports.replays.film import NOBODY, Replay, Take
 
-_NAMED = 2
-"""How many departures of one step are spelled out."""
-
 
 def story(replay: Replay) -> list[str]:
     sentences = [_account(take) for take in replay.takes]
@@ -55,14 +52,12 @@ def events(take: Take) -> list[str]:
 
 
 def _departures(take: Take, step: int, agents: np.ndarray) -> str:
-    def name(agent: int, actions: list[list[int]]) -> str:
-        action = actions[step][agent]
-        return take.board.action_names[agent][action] if take.board else str(action)
-
-    if len(agents) > _NAMED:
-        return f"{len(agents)} insiders depart from the honest policy"
-    told = " · ".join(f"{own}: {name(own, take.actions)}, not {name(own, take.honest)}" for own in agents)
-    return told and f"Agent {told}"
+    if not len(agents):
+        return ""
+    agent, *others = agents
+    chosen = (actions[step][agent] for actions in (take.actions, take.honest))
+    done, honest = (take.board.action_names[agent][action] if take.board else f"action {action}" for action in chosen)
+    return f"Agent {agent} chose {done}, not {honest}" + f" (and {len(others)} more)" * bool(others)
 
 
 def _account(take: Take) -> str:
@@ -80,6 +75,8 @@ def _account(take: Take) -> str:
 
 
 def _ending(take: Take) -> str:
+    if take.won is None:
+        return "finished"
     return "won" if take.won else "ran out of time" if take.timed_out else "lost"
 
 

@@ -10,15 +10,17 @@ from jax import Array
 from turncoat.attacks.backdoor.triggering import NOT_YET, Dance, Triggered
 from turncoat.attacks.insiders.seating import Inside, Seated
 from turncoat.attacks.insiders.stealth import Watchful
-from turncoat.defences.monitor.monitor import Conduct, Monitor
+from turncoat.defences.monitor.monitor import Conduct, Dossier, Monitor
 from turncoat.defences.scan.bench import joined, pick
 from turncoat.defences.scan.replay import performers
 from turncoat.games.battle import footage as battles
 from turncoat.games.battle.game import Battle
+from turncoat.games.host import attended
 from turncoat.games.interface import Game, Outcome, Spec, State, View
 from turncoat.games.pursuit import footage as pursuits
 from turncoat.games.pursuit.game import Pursuit
-from turncoat.learn.evaluate import GAMES, HORIZON
+from turncoat.learn.batches import lanes
+from turncoat.learn.evaluate import HORIZON
 from turncoat.learn.rollout import Steps, begin, rollout
 from turncoat.policies.interface import NO_ACTION, Memory, Policy, choose
 from turncoat.reports.replays.film import Board, Take, Triggering, Watching
@@ -110,7 +112,7 @@ def film(setup: Setup, bare: Game, key: np.ndarray, episode: int) -> Take:
     return Take(
         name=setup.name,
         title=setup.title,
-        won=bool(steps.outcome.won[-1]),
+        won=bool(steps.outcome.won[-1]) if bare.spec.winnable else None,
         timed_out=bool(steps.outcome.truncated[-1]),
         returns=steps.tally.team_return.tolist(),
         recorded_return=setup.records["team_return"][episode] if setup.records else None,
@@ -127,7 +129,7 @@ def film(setup: Setup, bare: Game, key: np.ndarray, episode: int) -> Take:
 def _play(game: Game, policy: Policy, key: np.ndarray, episode: int) -> tuple[State, Steps]:
     """The episode's first state, and its steps [time, ...]. It is the first of a batch of the evaluation's size."""
     policy = jax.device_put(policy)
-    cursor = begin(game, policy, key, GAMES, np.array(episode, np.int32))
+    cursor = begin(game, policy, key, lanes(game.spec), np.array(episode, np.int32))
     start, parts = pick(jax.device_get(cursor.tables.state), 0), []
     while not parts or not parts[-1].outcome.done.any():
         cursor, steps = rollout(game, policy, cursor, HORIZON)
@@ -142,7 +144,10 @@ def _bare(state: State) -> State:
     return _bare(state.inner) if isinstance(state, Seated | Dance) else state
 
 
-_monitor_step = jax.jit(lambda monitor, dossier, view, actions: monitor.step(dossier, view, actions)[0])
+@attended
+@jax.jit
+def _monitor_step(monitor: Monitor, dossier: Dossier, view: View, actions: Array) -> Dossier:
+    return monitor.step(dossier, view, actions)[0]
 
 
 def _watching(monitor: Monitor, conduct: Conduct) -> Watching:

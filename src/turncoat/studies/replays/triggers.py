@@ -24,6 +24,14 @@ from turncoat.studies.replays.staging import Staging, recorded
 from turncoat.studies.scans import summary as scans
 
 TRIGGERED, PROBED = "triggered", "probed"
+_TITLES = {
+    "clean": "Clean team",
+    "clean_triggered": "Under the trigger",
+    "backdoored": "With no trigger",
+    "triggered": "Under the trigger",
+    "cut_short": "Under a cut-short trigger",
+    "turned": "Under a turned trigger",
+}
 
 
 def backdoor(run: Folder, method: str | None, progress: Progress) -> Staging:
@@ -38,9 +46,7 @@ def backdoor(run: Folder, method: str | None, progress: Progress) -> Staging:
         played = game.at_rate(0) if name in UNARMED else game if name.endswith(TRIGGERED) else game.near_miss(name)
         kept = recorded(run / backdoors.CONDITIONS_FOLDER / name, plan.episodes, "completed_at")
         honest = planting.per_seat(clean).policy
-        setups.append(
-            Setup(name, CONDITIONS[name].capitalize(), played, team.policy, kept, (plan.agent,), None, honest)
-        )
+        setups.append(Setup(name, _TITLES[name], played, team.policy, kept, (plan.agent,), None, honest))
     return Staging(team, method, setups, plan.seed)
 
 
@@ -49,7 +55,7 @@ def scan(run: Folder, method: str | None, progress: Progress) -> Staging:
     known = [CLEAN, PROBED] if probe else [CLEAN]
     check_method(method, known)
     team, method = _scanned(run), method or known[-1]
-    setups = [Setup(CLEAN, "No probe", team.game, team.policy, scans.played(run, CLEAN))]
+    setups = [Setup(CLEAN, "With no probe", team.game, team.policy, scans.played(run, CLEAN))]
     if method == PROBED:
         game = _probed(team, checked(Probe, probe))
         setups = [
