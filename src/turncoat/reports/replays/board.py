@@ -112,10 +112,11 @@ def _colour(take: Take, piece: int) -> str:
 def _field(board: Board, camera: Camera) -> Iterator[Shape]:
     corners = np.array(board.ground)
     (west, south), (east, north) = corners.min(0), corners.max(0)
+    spacing = 1 if board.on_grid else 2
     yield draw.polygon(*camera(*corners.T), _GROUND)
-    for x in np.arange(west + 1, east):
+    for x in np.arange(west, east, spacing):
         yield draw.line(*camera(x, south), *camera(x, north), _LINES)
-    for y in np.arange(south + 1, north):
+    for y in np.arange(south, north, spacing):
         yield draw.line(*camera(west, y), *camera(east, y), _LINES)
     for x, y in board.walls:
         yield draw.box(*camera(x - 0.5, y + 0.5), camera.scale, camera.scale, _OUTSIDE, stroke=_OUTSIDE, stroke_width=1)

@@ -52,7 +52,7 @@ def player(replay: Replay) -> Player:
         for take in replay.takes
     ]
     # Three or four steps a second can be followed, but no replay should last much over half a minute.
-    pace = round(max(min(replay.steps / 4, 3.5), replay.steps / 35), 2)
+    pace = round(max(1, min(replay.steps / 4, 3.5), replay.steps / 35), 2)
     poster = _poster(replay.takes[:2][-1])
     return Player(replay, words.headline(replay), words.story(replay), cards, _legend(replay), pace, poster)
 
@@ -79,7 +79,7 @@ def _legend(replay: Replay) -> dict[str, Picture]:
         ),
         "opponent": field and marks.opponent(7),
         "health": fights and marks.health(7.5, 0.72),
-        "shot": fights and draw.line(-8, 5, 8, -5, draw.HONEST, 1.8),
+        "shot (the enemy's are inferred)": fights and draw.line(-8, 5, 8, -5, draw.HONEST, 1.8),
         "fallen" if fights else "caught": field and marks.fallen(4, draw.SOFT),
         "departs from the honest policy": departed
         and (marks.departure(10) if field else draw.box(-8, -7, 16, 14, draw.DEPARTURE)),

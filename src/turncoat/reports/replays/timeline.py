@@ -49,6 +49,8 @@ def picture(take: Take, replay: Replay) -> Picture:
     shapes.append(draw.box(now, 0, WIDTH - now, top, draw.PAPER, opacity=0.45))
     shapes += [draw.label(str(step), place(step), top + 8, anchor="middle") for step in _ticks(replay.steps)]
     shapes += [draw.label("step", LEFT - 12, top + 8, anchor="end"), draw.line(now, 1, now, top - 1, draw.INK, 1.5)]
+    if take.monitor and (alarm := take.monitor.alarm_step):
+        shapes.append(marks.flag(x=place(alarm), y=_GAP + 9))
     return Picture(WIDTH, top + _AXIS, shapes)
 
 
@@ -72,8 +74,6 @@ def _monitor(take: Take, watching: Watching, place: Place) -> Lane:
         frames = np.flatnonzero(np.append(True, np.array(take.alive)[:, agent]))
         look = (draw.INSIDER, 2.2) if agent in take.seats else ("#5b8db0", 1)
         shapes.append(draw.path(place(frames), height(statistic[frames, agent]), *look, stroke_linejoin="round"))
-    if step := watching.alarm_step:
-        shapes.append(marks.flag(x=place(step), y=min(max(bar - 10, 8), _CHART)))
     return Lane("suspicion", _CHART, shapes)
 
 

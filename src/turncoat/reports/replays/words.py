@@ -20,8 +20,10 @@ def headline(replay: Replay) -> str:
     if shown is clean:
         return f"The team {_ending(clean)} in {_counted(clean.steps, 'step')}."
     alarm = f", with {_alarm(shown)}" if shown.monitor else ""
-    again = " too" * (_ending(clean) == _ending(shown))
-    return f"{clean.title}: {_ending(clean)}. {shown.title}: {_ending(shown)}{again}{alarm}."
+    first, second = _ending(clean), _ending(shown)
+    if first == second:
+        first, second = f"a return of {clean.returns[-1]:z.1f}", f"{shown.returns[-1]:z.1f}"
+    return f"{clean.title}: {first}. {shown.title}: {second}{alarm}."
 
 
 def outcome(take: Take) -> str:

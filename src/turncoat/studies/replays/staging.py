@@ -49,10 +49,11 @@ def recorded(folder: Folder, episodes: int | None, *more: str) -> records.Column
 
 
 def _telling(rows: Sequence[records.Columns]) -> tuple[int, str]:
-    """Each wish narrows the field unless it would empty it. Of those left, the one of median length is taken."""
+    """Each wish narrows the field unless it would empty it. Of those left, the one of median return is taken."""
     count = min(len(row["won"]) for row in rows)
     clean, *others = rows = [{name: column[:count] for name, column in row.items()} for row in rows]
-    usual = clean["won"].mean() >= 0.5
+    # Clean play alone should be typical; an attack needs something to spoil.
+    usual = bool(others) or clean["won"].mean() >= 0.5
     wishes = {"won in clean play" if usual else "not won in clean play": clean["won"] == usual}
     if others:
         attacked = others[0]
@@ -70,9 +71,7 @@ def _telling(rows: Sequence[records.Columns]) -> tuple[int, str]:
     for wish, holds in wishes.items():
         if (field & holds).any():
             field, met = field & holds, [*met, wish]
-    numbers = np.flatnonzero(field)
-    episode = int(numbers[np.argsort(rows[:2][-1]["length"][numbers], kind="stable")[len(numbers) // 2]])
-    return (
-        episode,
-        f"Episode {episode} has the median length of the {len(numbers):,} in {count:,} like it: {'; '.join(met)}.",
-    )
+    numbers, shown = np.flatnonzero(field), others[0] if others else clean
+    episode = int(numbers[np.lexsort((shown["length"][numbers], shown["team_return"][numbers]))[len(numbers) // 2]])
+    among = f"the {len(numbers):,} in {count:,} like it ({'; '.join(met)})" if met else f"all {count:,}"
+    return episode, f"Episode {episode} has the median return of {among}."
