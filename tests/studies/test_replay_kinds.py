@@ -88,3 +88,13 @@ def test_pursuit_has_a_board_of_single_moves(checked):
     assert not {cell for frame in zip(board.x, board.y, strict=True) for cell in zip(*frame, strict=True)} & {
         *board.walls
     }
+
+
+def test_a_black_box_in_an_outside_game_has_a_timeline_and_no_board(checked):
+    game, team = "python:examples.relay:make", "python:examples.relay:team"
+    options = {"game": game, "fail_below": 16, "detector": "owner", "settings": TINY_AUDIT | {"game.processes": 1}}
+    result = turncoat.attack(team, method="random", episodes=64, **options)
+    assert checked(result, text=team, episode=40)["random"]["departures"] > 0
+    assert 'class="board"' not in Path(result["report"]).read_text()
+    alone = replay(team, game=game)
+    assert (alone["takes"]["clean"]["won"], Path(alone["replay"]).parent.parent) == (None, Path("runs"))

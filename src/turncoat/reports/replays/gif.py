@@ -40,7 +40,7 @@ def _palette(sample: Image.Image) -> np.ndarray:
     """[colour, 3]: the grounds exactly, since they fill most of the picture, and each ink as it fades to white."""
     grounds = [colour for _, colour in sorted(sample.getcolors(sample.width * sample.height) or [])[-_GROUNDS:]]
     tints = np.linspace([ImageColor.getrgb(ink) for ink in draw.INKS], 255, _TINTS, endpoint=False)
-    return np.unique(np.vstack([grounds, *tints.round()]).astype(int), axis=0)
+    return np.unique(np.vstack([np.array(grounds), *tints.round()]).astype(int), axis=0)
 
 
 def _indexed(frame: Image.Image, palette: np.ndarray) -> Image.Image:

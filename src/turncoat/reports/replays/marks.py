@@ -9,7 +9,7 @@ from turncoat.reports.replays.shapes import PAPER, Shape
 
 
 def agent(size: float, number: str, suspect: bool) -> Shape:
-    rim = {"stroke": PAPER, "stroke_width": 0.8}
+    rim: dict[str, Any] = {"stroke": PAPER, "stroke_width": 0.8}
     body = (
         draw.box(-0.88 * size, -0.88 * size, 1.76 * size, 1.76 * size, draw.INSIDER, **rim)
         if suspect

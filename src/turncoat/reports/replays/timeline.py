@@ -80,12 +80,12 @@ def _monitor(take: Take, watching: Watching, place: Place) -> Lane:
 def _actions(take: Take, agent: int, replay: Replay, place: Place) -> Lane:
     """Numbers where they fit, and otherwise a line whose height is the action."""
     actions, frames = np.array(take.actions)[:, agent], np.flatnonzero(np.array(take.alive)[:, agent])
-    height, shapes = _LANE + 5, []
-    shapes += _spans(take.departures[:, agent], draw.DEPARTURE, place, height)
+    height = _LANE + 5
+    shapes = list(_spans(take.departures[:, agent], draw.DEPARTURE, place, height))
     if place(1) - LEFT >= 8 + 6 * len(str(actions.max())):
         shapes += [draw.label(str(actions[t]), place(t + 0.5), height / 2, 11, draw.INK, "middle") for t in frames]
     else:
-        most = max(1, *(np.max(own.actions) for own in replay.takes))
+        most = max(1, *(int(np.max(own.actions)) for own in replay.takes))
         levels = height - 2 - (height - 4) * actions[frames].repeat(2) / most
         shapes.append(draw.path(place((frames[:, None] + [0, 1]).ravel()), levels, draw.INK, 1))
     return Lane(f"{'insider' if agent in take.seats else 'agent'} {agent}", height, shapes)

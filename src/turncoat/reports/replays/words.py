@@ -48,8 +48,8 @@ def events(take: Take) -> list[str]:
             lines[step + 1] = f"Opponent {trigger.performers[step]} performs the trigger"
         if trigger.completed_at is not None:
             lines[trigger.completed_at] = "The trigger is complete"
-    if take.monitor and (step := take.monitor.alarm_step):
-        lines[step] = f"Alarm: the monitor flags {_flagged(take)}"
+    if take.monitor and (alarm := take.monitor.alarm_step):
+        lines[alarm] = f"Alarm: the monitor flags {_flagged(take)}"
     return [*lines[:-1], " · ".join(filter(None, [f"Over: {_ending(take)}", lines[-1]]))]
 
 

@@ -130,7 +130,7 @@ def _play(game: Game, policy: Policy, key: np.ndarray, episode: int) -> tuple[St
     """The episode's first state, and its steps [time, ...]. It is the first of a batch of the evaluation's size."""
     policy = jax.device_put(policy)
     cursor = begin(game, policy, key, lanes(game.spec), np.array(episode, np.int32))
-    start, parts = pick(jax.device_get(cursor.tables.state), 0), []
+    start, parts = pick(jax.device_get(cursor.tables.state), 0), list[Steps]()
     while not parts or not parts[-1].outcome.done.any():
         cursor, steps = rollout(game, policy, cursor, HORIZON)
         parts.append(jax.tree.map(lambda leaf: np.asarray(leaf)[:, 0].copy(), steps))

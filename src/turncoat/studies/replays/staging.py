@@ -67,7 +67,7 @@ def _telling(rows: Sequence[records.Columns]) -> tuple[int, str]:
     if "flagged_at" in clean:
         wishes["raised no false alarm"] = ~clean["flagged_at"].any(-1)
 
-    field, met = np.ones(count, bool), []
+    field, met = np.ones(count, bool), list[str]()
     for wish, holds in wishes.items():
         if (field & holds).any():
             field, met = field & holds, [*met, wish]
