@@ -30,7 +30,7 @@ def picture(take: Take, replay: Replay) -> Picture:
     lanes = [_monitor(take, take.monitor, place)] if take.monitor else []
     if take.board is None:
         lanes += [_actions(take, agent, replay, place) for agent in range(take.agents)]
-    else:
+    elif any(own.departures.any() for own in replay.takes):
         for seat in sorted({seat for own in replay.takes for seat in own.seats}):
             lanes.append(Lane(f"agent {seat}", _LANE, list(_spans(take.departures[:, seat], draw.DEPARTURE, place))))
     if any(own.trigger for own in replay.takes):
