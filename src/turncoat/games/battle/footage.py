@@ -4,11 +4,11 @@ import numpy as np
 
 from turncoat.games.arena import Footage
 from turncoat.games.battle import layout
-from turncoat.games.battle.maps import Map, Terrain
+from turncoat.games.battle.maps import BORDER, Map, Terrain
 from turncoat.games.battle.physics import LOOPS_PER_STEP
-from turncoat.games.battle.roster import LOOPS_PER_SECOND, roster
+from turncoat.games.battle.roster import roster
 from turncoat.games.battle.state import NOBODY
-from turncoat.games.battle.units import Unit
+from turncoat.games.battle.units import LOOPS_PER_SECOND, Unit
 
 _PLAIN_ACTIONS = ["nothing", "stop", "north", "south", "east", "west"]
 _ROUNDING = 1e-3
@@ -30,11 +30,13 @@ def footage(battle: Map, enemy_slots: np.ndarray, states: np.ndarray, actions: n
     points = field("health") * full[0] + field("shield") * full[1]
     # The state forgets where the dead lie.
     last_seen = np.maximum.accumulate(np.arange(len(states))[:, None] * (points > 0))
-    x, y = (np.take_along_axis(field(axis), last_seen, 0) * layout.PLAYABLE_WIDTH + layout.CENTRE for axis in "xy")
+    size = battle.terrain.size
+    x, y = (np.take_along_axis(field(axis), last_seen, 0) * (size - 2 * BORDER) + size / 2 for axis in "xy")
 
     ordered = _agents_aims(agents, field("cooldown")[:, : len(agents)], points > 0, actions)
     guessed = [_enemy_aims(units, len(agents), *frame) for frame in zip(x[1:], y[1:], points, points[1:], strict=False)]
     verbs = ["heal" if unit.heals else "attack" for unit in agents]
+    targets = range(layout.action_count(battle) - layout.FIRST_ATTACK)
     return Footage(
         kinds=[unit.name for unit in units],
         radii=[unit.radius for unit in units],
@@ -45,7 +47,7 @@ def footage(battle: Map, enemy_slots: np.ndarray, states: np.ndarray, actions: n
         ground=_corners(battle.terrain),
         walls=[],
         on_grid=False,
-        action_names=[_PLAIN_ACTIONS + [f"{verb} {n}" for n in range(len(battle.enemies))] for verb in verbs],
+        action_names=[_PLAIN_ACTIONS + [f"{verb} {n}" for n in targets] for verb in verbs],
     )
 
 
@@ -71,7 +73,7 @@ def _enemy_aims(
         shooter, victim = units[agents + enemy], units[agent]
         stride = (shooter.speed + victim.speed) * LOOPS_PER_STEP / LOOPS_PER_SECOND
         in_range = distance[enemy, agent] <= shooter.reach + shooter.radius + victim.radius + stride
-        able = shooter.damage and before[agents + enemy] > 0 and (shooter.hits_air or not victim.flies)
+        able = shooter.damage and before[agents + enemy] > 0 and shooter.can_hit(victim)
         if aims[enemy] == NOBODY and wounds[agent] > _ROUNDING and in_range and able:
             aims[enemy] = agent
             wounds[agent] -= shooter.damage
