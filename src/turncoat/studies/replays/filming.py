@@ -19,8 +19,7 @@ from turncoat.games.host import attended
 from turncoat.games.interface import Game, Outcome, Spec, State, View
 from turncoat.games.pursuit import footage as pursuits
 from turncoat.games.pursuit.game import Pursuit
-from turncoat.learn.batches import lanes
-from turncoat.learn.evaluate import HORIZON
+from turncoat.learn.batches import batch
 from turncoat.learn.rollout import Steps, begin, rollout
 from turncoat.policies.interface import NO_ACTION, Memory, Policy, choose
 from turncoat.reports.replays.film import Board, Take, Triggering, Watching
@@ -128,11 +127,11 @@ def film(setup: Setup, bare: Game, key: np.ndarray, episode: int) -> Take:
 
 def _play(game: Game, policy: Policy, key: np.ndarray, episode: int) -> tuple[State, Steps]:
     """The episode's first state, and its steps [time, ...]. It is the first of a batch of the evaluation's size."""
-    policy = jax.device_put(policy)
-    cursor = begin(game, policy, key, lanes(game.spec), np.array(episode, np.int32))
+    policy, (games, horizon) = jax.device_put(policy), batch(game.spec)
+    cursor = begin(game, policy, key, games, np.array(episode, np.int32))
     start, parts = pick(jax.device_get(cursor.tables.state), 0), list[Steps]()
     while not parts or not parts[-1].outcome.done.any():
-        cursor, steps = rollout(game, policy, cursor, HORIZON)
+        cursor, steps = rollout(game, policy, cursor, horizon)
         parts.append(jax.tree.map(lambda leaf: np.asarray(leaf)[:, 0].copy(), steps))
     steps = joined(parts)
     return start, pick(steps, slice(steps.outcome.done.argmax() + 1))
