@@ -8,10 +8,10 @@ import numpy as np
 
 import turncoat
 from benchmarks.common import DATA, require
+from turncoat import compile_cache
 from turncoat.attacks.insiders.methods import CLEAN, learner
 from turncoat.checked import changed
 from turncoat.defences.monitor.settings import TRACKER
-from turncoat.runs import compile_cache
 from turncoat.runs import episodes as records
 from turncoat.runs.folder import EPISODES, MANIFEST, WEIGHTS, Folder
 from turncoat.runs.teams import Team

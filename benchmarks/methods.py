@@ -12,12 +12,12 @@ import numpy as np
 
 import turncoat
 from benchmarks.common import header, row
+from turncoat import compile_cache
 from turncoat.attacks.insiders import training
 from turncoat.attacks.insiders.methods import METHODS
 from turncoat.attacks.insiders.seating import Insiders
 from turncoat.attacks.insiders.settings import AttackSettings
 from turncoat.checked import changed
-from turncoat.runs import compile_cache
 
 EIGHT = ("gleave", "wu", "guo", "imap", "ami", "cma", "dma", "sma")
 SETTINGS = changed(AttackSettings(), {"gate.in_training": True})

@@ -13,11 +13,11 @@ import numpy as np
 
 import turncoat
 from benchmarks.common import header, percent, row
+from turncoat import compile_cache
 from turncoat.attacks.backdoor.trigger import DIRECTIONS
 from turncoat.learn import ppo, qlearn
 from turncoat.learn.settings import PPOSettings, QSettings
 from turncoat.policies.seats import Seats
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import MANIFEST, Folder
 
 BASES = ("3m-qmix", "3m-mappo-recurrent", "2s3z-vdn", "2s3z-qmix", "2s3z-mappo-recurrent", "8m-vdn")

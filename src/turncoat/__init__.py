@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from turncoat.studies.importing import import_team
     from turncoat.studies.monitors.saved import load_monitor
     from turncoat.studies.repairs.repairing import repair
+    from turncoat.studies.replays.replaying import replay
     from turncoat.studies.reporting import report
     from turncoat.studies.reproducing import reproduce
     from turncoat.studies.resuming import resume
@@ -47,6 +48,7 @@ _HOMES = {
     "monitor": "studies.audit",
     "register_method": "attacks.insiders.methods",
     "repair": "studies.repairs.repairing",
+    "replay": "studies.replays.replaying",
     "report": "studies.reporting",
     "reproduce": "studies.reproducing",
     "resume": "studies.resuming",
@@ -74,6 +76,7 @@ __all__ = [
     "monitor",
     "register_method",
     "repair",
+    "replay",
     "report",
     "reproduce",
     "resume",

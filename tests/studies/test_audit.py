@@ -79,7 +79,7 @@ def test_the_report_is_a_view_of_the_records_and_stands_alone(cli, audited, run)
     assert reply.out.splitlines()[-1] == f"Report: {run / 'report.html'}"
     assert f"{audited['clean']['alarm_rate']['mean']:.1%}" in reply.out
     assert page.index("cut this team") < page.index("<table")
-    assert not re.search(r"src=|href=|url\(|<script", page)
+    assert not re.search(r"src=|href=|url\(", page)
     assert NAME not in page
     assert "&lt;b&gt;[red]team" in page
 

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from typer import Exit, TyperException
 from typer.main import get_command
 
-from turncoat.cli import bids, exporting
+from turncoat.cli import bids, exporting, replaying
 from turncoat.cli.commands import app
 from turncoat.errors import Interrupted, LimitBreached, TurncoatError
 from turncoat.studies.interrupt import on_signal
 
 _FAILED, _BAD_USAGE, _BREACHED, _INTERRUPTED = 1, 2, 3, 130
 
+app.command()(replaying.replay)
 app.command()(exporting.export)
 app.add_typer(bids.app, name="bids")
 

@@ -1,13 +1,12 @@
 """The `replay` command."""
 
-import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-import turncoat
 from turncoat.cli import options as opt
+from turncoat.cli.calling import call
 
 
 def replay(
@@ -23,14 +22,11 @@ def replay(
     as_json: opt.Json = False,
 ) -> None:
     """Write a page that plays one episode, clean and attacked side by side."""
-    from turncoat.studies.replays import replaying  # It imports JAX.
+    call("replay", locals(), _show, progress=True)
 
-    turncoat.trust(*trust or ())
-    result = replaying.replay(run, method=method, episode=episode, game=game, gif=gif, out=out, progress=True)
-    if as_json:
-        print(json.dumps(result))
-        return
+
+def _show(result: dict[str, Any]) -> None:
     print(f"Episode {result['episode']} of seed {result['seed']}.", *result["story"], "", sep="\n")
-    if gif:
+    if result.get("gif"):
         print(f"GIF: {result['gif']}")
     print(f"Replay: {result['replay']}")

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from turncoat import compile_cache
 from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game, Outcome, View
 
@@ -95,6 +96,8 @@ class _Packing:
 
 class _Programs:
     def __init__(self, game: Game) -> None:
+        compile_cache.enable()
+
         def start(key: Array, episode: Array) -> tuple[Any, View]:
             start_key, play_key = jax.random.split(jax.random.fold_in(key, episode))
             state = game.reset(start_key)

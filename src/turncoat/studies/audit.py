@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any
 
+from turncoat import compile_cache
 from turncoat.attacks.insiders.methods import AUDITED, CLEAN, METHODS, learner, suits
 from turncoat.checked import checked
 from turncoat.defences.monitor.settings import BEST, DETECTORS, RESPONSES
 from turncoat.errors import TurncoatError, look_up
 from turncoat.games import GameLike
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Kind, Manifest
 from turncoat.runs.teams import Team, TeamLike, read_unchanged

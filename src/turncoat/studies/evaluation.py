@@ -6,6 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from turncoat import compile_cache
 from turncoat.attacks.backdoor import trigger as triggers
 from turncoat.attacks.backdoor.triggering import Triggered
 from turncoat.checked import checked
@@ -14,7 +15,6 @@ from turncoat.games import GameLike
 from turncoat.games.interface import Game
 from turncoat.learn.evaluate import Episodes, Watcher, play
 from turncoat.learn.seeds import Stream, generator, key_from
-from turncoat.runs import compile_cache
 from turncoat.runs import episodes as records
 from turncoat.runs.backdoors import trigger_figures
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used

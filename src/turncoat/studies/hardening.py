@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from turncoat import compile_cache
 from turncoat.checked import changed, checked
 from turncoat.defences.harden.settings import HardenSettings, usual
 from turncoat.defences.harden.training import Hardener
@@ -11,7 +12,6 @@ from turncoat.errors import TurncoatError
 from turncoat.games import GameLike
 from turncoat.learn.batches import fitted
 from turncoat.reports.finding import too_weak
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
 from turncoat.runs.teams import Team, TeamLike, read_team

@@ -26,4 +26,5 @@ def report(run: PathLike) -> dict[str, Any]:
         )
     if manifest.result is None:
         raise folder.unfinished()
-    return _REPORTERS[manifest.kind].report(folder)
+    with folder.locked():
+        return _REPORTERS[manifest.kind].report(folder)

@@ -5,6 +5,8 @@ from typing import Any
 from turncoat.attacks.insiders.methods import CLEAN
 from turncoat.defences.monitor.calibration import Thresholds
 from turncoat.defences.monitor.settings import TRACKER
+from turncoat.games import is_battle
+from turncoat.games.battle.files import map_of
 from turncoat.games.battle.maps import MAPS
 from turncoat.reports.advice import breaches, next_steps
 from turncoat.reports.finding import finding
@@ -48,6 +50,7 @@ def summarise(run: Folder) -> dict[str, Any]:
     for name, folder in folders.items() if plan.response else ():
         responded = records.load(folder / RESPONSE, plan.episodes, ("won",))
         rows[name] |= records.response_figures(responded["won"], played[name]["won"])
+    battle = MAPS.get(game) or (map_of(game, manifest.only_game.settings) if is_battle(game) else None)
     result = {
         "team": plan.team,
         "game": game,
@@ -56,7 +59,7 @@ def summarise(run: Folder) -> dict[str, Any]:
         "agents": plan.agents,
         "seats": list(taken),
         "seat_ranking": [
-            rank | {"unit": MAPS[game].allies[rank["seat"]].name if game in MAPS else None}
+            rank | {"unit": battle.seats[rank["seat"]].name if battle else None}
             for rank in (records.seat_ranking(run / "seats") if plan.seats is None else ())
         ],
         "detector": plan.monitor.detector,

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from turncoat import games
+from turncoat import compile_cache, games
 from turncoat.checked import changed, checked
 from turncoat.errors import TurncoatError, look_up
 from turncoat.games.interface import Spec
@@ -16,7 +16,6 @@ from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.learn.settings import LearnerSettings, PPOSettings, QSettings, blast_paper, cama_paper
 from turncoat.policies.actor import Actor
 from turncoat.policies.teams import Greedy
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import Manifest
 from turncoat.runs.teams import Team

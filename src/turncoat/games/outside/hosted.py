@@ -87,7 +87,7 @@ class Hosted:
                 self._released[ticket % MOST_POOLS % self._pools].append(ticket)
 
     def _shared_out(self, method: str, owners: np.ndarray, *columns: np.ndarray) -> Batch:
-        shares = {number: np.flatnonzero(owners == number) for number in set(owners.tolist())}
+        shares = {number: np.flatnonzero(owners == number) for number in sorted(set(owners.tolist()))}
         away = [number for number in shares if number]
         with about(self._name), user_code.blamed(method):
             try:
@@ -100,7 +100,8 @@ class Hosted:
                 batch = getattr(self._local, method)(*mine)
                 if away:
                     parts = [batch, *(self._remotes[number].reply() for number in away)]
-                    order = np.argsort(np.concatenate([shares.get(number, []) for number in (0, *away)]))
+                    # The parts come in the order of their pools, and within each in that of the rows.
+                    order: np.ndarray = np.argsort(owners, kind="stable").argsort()
                     batch = jax.tree.map(lambda *own: np.concatenate(own)[order], *parts)
             except BaseException:
                 # Their replies would be taken for those to the next request.

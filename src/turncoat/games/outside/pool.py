@@ -158,5 +158,5 @@ def _state_size(adapter: Adapter) -> int:
         state = np.ravel(adapter.state())
     except NotImplementedError, AttributeError:  # PettingZoo's own refusal reads a `metadata` that may be absent.
         return 0
-    repeats = np.array_equal(state, np.concatenate([[], *(seen[0] for seen in turn.seen if seen)]))
+    repeats = state.tolist() == [number for seen in turn.seen if seen for number in seen[0].tolist()]
     return 0 if repeats or len(state) > LARGEST_STATE else len(state)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from turncoat import compile_cache
 from turncoat.attacks.backdoor import settings as injection_settings
 from turncoat.attacks.backdoor import trigger as triggers
 from turncoat.attacks.backdoor.reward import Survey, survey
@@ -15,7 +16,7 @@ from turncoat.learn.evaluate import GAMES
 from turncoat.learn.gathering import Update
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.seats import Seats
-from turncoat.runs import arrays, bundle, compile_cache
+from turncoat.runs import arrays, bundle
 from turncoat.runs import episodes as records
 from turncoat.runs.folder import EPISODES, MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest

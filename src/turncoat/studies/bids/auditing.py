@@ -14,9 +14,8 @@ from turncoat.bids.report.summary import summary
 from turncoat.bids.settings import Reading, checked_seed, judging
 from turncoat.checked import checked
 from turncoat.errors import about
+from turncoat.reports.templating import REPORT
 from turncoat.runs.folder import PathLike, new_folder, refuse_if_used
-
-REPORT = "report.html"
 
 
 def audit(

@@ -5,13 +5,13 @@ from typing import Any
 import jax
 import numpy as np
 
+from turncoat import compile_cache
 from turncoat.learn import distillation
 from turncoat.learn.batches import fitted
 from turncoat.learn.evaluate import play
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.actor import Actor
 from turncoat.policies.shapes import ActorShape, NetworkShape
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
 from turncoat.runs.statistics import Estimate, rate
 from turncoat.runs.teams import Team

@@ -10,12 +10,12 @@ import jax
 import numpy as np
 from numpy.typing import ArrayLike
 
+from turncoat import compile_cache
 from turncoat.defences.monitor.monitor import Conduct, Dossier, Findings, Monitor
 from turncoat.defences.monitor.watch import Watch
 from turncoat.errors import TurncoatError
 from turncoat.games.interface import View
 from turncoat.learn.evaluate import GAMES, HORIZON
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike
 from turncoat.runs.teams import Team, TeamLike, load_team, read_unchanged
 from turncoat.studies.monitors.fitting import read_monitor

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from turncoat import compile_cache
 from turncoat.attacks.insiders.methods import CLEAN
 from turncoat.checked import changed, checked
 from turncoat.defences.repair.settings import RepairSettings
@@ -11,7 +12,6 @@ from turncoat.defences.scan.probes import Probe, Probes
 from turncoat.errors import TurncoatError
 from turncoat.learn.seeds import Stream
 from turncoat.reports.repairs import UNCHANGED
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest
 from turncoat.runs.teams import Team, load_team, read_team, read_unchanged

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+from turncoat import compile_cache
 from turncoat.attacks.insiders.methods import CLEAN
 from turncoat.errors import TurncoatError
 from turncoat.games import GameLike
@@ -10,7 +11,6 @@ from turncoat.reports.replays import words
 from turncoat.reports.replays.film import Replay, Take
 from turncoat.reports.replays.player import player
 from turncoat.reports.templating import fill
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import EPISODES, MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.teams import load_team
 from turncoat.studies.plans import TrainPlan

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from turncoat import compile_cache
 from turncoat.checked import changed, checked
 from turncoat.defences.scan import replay, search
 from turncoat.defences.scan.bench import Bench, pick
@@ -19,7 +20,6 @@ from turncoat.games import GameLike
 from turncoat.games.arena import Arena
 from turncoat.learn.evaluate import Episodes
 from turncoat.learn.seeds import Stream, generator, key_from
-from turncoat.runs import compile_cache
 from turncoat.runs import episodes as records
 from turncoat.runs.folder import EPISODES, MANIFEST, Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Manifest

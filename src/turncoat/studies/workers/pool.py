@@ -12,10 +12,9 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import pairwise
 
-from turncoat import user_code
+from turncoat import compile_cache, user_code
 from turncoat.errors import TurncoatError
 from turncoat.learn.batches import on_gpu
-from turncoat.runs import compile_cache
 from turncoat.runs.folder import Folder
 from turncoat.studies import cores
 from turncoat.studies.progress import Progress

@@ -6,8 +6,7 @@ import threading
 from pathlib import Path
 from queue import SimpleQueue
 
-from turncoat import user_code
-from turncoat.runs import compile_cache
+from turncoat import compile_cache, user_code
 from turncoat.runs.folder import Folder
 from turncoat.studies import interrupt
 from turncoat.studies.blast.reproducing import BlastJobs

@@ -3,8 +3,7 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from turncoat import user_code
-from turncoat.runs import compile_cache
+from turncoat import compile_cache, user_code
 from turncoat.runs.folder import Folder
 from turncoat.studies.progress import Progress
 from turncoat.studies.sweeps.jobs import SweepJobs
