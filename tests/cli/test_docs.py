@@ -15,7 +15,7 @@ from turncoat.attacks.insiders.methods import METHODS
 from turncoat.studies.sweeps import planning, study
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
