@@ -19,6 +19,8 @@ STUDY = {
 }
 SWEEP = """
 import hashlib, json, pathlib, sys, turncoat
+from turncoat.studies import collector
+collector.relax()
 study, options = map(json.loads, sys.argv[1:3])
 if options.pop("here", False):
     from turncoat.studies.sweeps import jobs

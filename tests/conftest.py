@@ -8,7 +8,9 @@ from hypothesis import settings
 from benchmarks.common import DATA
 from turncoat import compile_cache
 from turncoat.cli.main import run
+from turncoat.studies import collector
 
+collector.relax()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 

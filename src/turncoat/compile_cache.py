@@ -3,6 +3,8 @@
 import hashlib
 import os
 import platform
+import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import jax
@@ -18,11 +20,22 @@ def enable() -> None:
     folder = Path(os.environ.get("TURNCOAT_CACHE") or user_cache_path("turncoat")) / _processor()
     try:
         folder.mkdir(parents=True, exist_ok=True)
+        _trim(folder)
     except OSError:
         return  # Without a cache, commands are only slower to start.
     jax.config.update("jax_compilation_cache_dir", str(folder))
-    jax.config.update("jax_compilation_cache_max_size", _LARGEST)
     jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    # An entry that another process is still writing is simply compiled again.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache entry")
+
+
+def _trim(folder: Path) -> None:
+    """Drop the oldest programs, once. JAX's own limit reads every entry whenever it adds one."""
+    room = _LARGEST
+    with suppress(FileNotFoundError):  # Another command is trimming.
+        for entry in sorted(os.scandir(folder), key=lambda entry: -entry.stat().st_mtime):
+            if (room := room - entry.stat().st_size) < 0:
+                Path(entry).unlink()
 
 
 def _processor() -> str:

@@ -75,6 +75,7 @@ def test_by_default_both_modes_take_the_groups_threshold(armed):
     assert frequency(armed, keeper.gate(METHODS["sma-coin"], GateSettings(threshold=1e9))) == 0
 
 
+@pytest.mark.learning
 def test_training_with_the_gate_on_holds_attacks_back():
     seated = Insiders(POOLING, opinionated(POOLING.spec), (0, 1))
     _, update = trained("sma-coin", seated, 1, gate__in_training=True, gate__frequency=0.25)

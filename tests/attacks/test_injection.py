@@ -83,6 +83,7 @@ def test_literal_mode_edits_one_agents_view_and_nothing_else():
 
 
 @pytest.mark.parametrize("mode", ["reachable", "literal", pytest.param("steered", marks=pytest.mark.learning)])
+@pytest.mark.learning
 def test_a_pursuer_sees_the_papers_square(mode):
     dance, view = states(Triggered.of(SHORT, trigger.load("t3"), AGENT, mode), STAY, episodes=64, steps=50)
     grids = view.obs[:, :, AGENT].reshape(64, 50, 7, 7, 3)
@@ -99,6 +100,7 @@ def test_a_try_that_fails_is_followed_by_another():
     assert np.median(status.tries[:, -1]) > 2
 
 
+@pytest.mark.learning
 def test_near_misses_do_not_meet_the_trigger_and_an_unarmed_game_is_the_game():
     game, policy = Triggered.of(SHORT, trigger.load("t3"), AGENT, "reachable"), opinionated(SHORT.spec)
     for kind, steps, path in (("cut_short", 4, [-1, -8, 1]), ("turned", 5, [-8, 1, 8, -1])):
@@ -130,6 +132,7 @@ def test_the_failure_is_a_wiped_out_team(injection):
     assert found.farthest > 2
 
 
+@pytest.mark.learning
 def test_with_the_clean_action_the_branches_agree(injection):
     inside, plain = (
         record(injection, Greedy(injection.recruit()), horizon=30),

@@ -123,6 +123,7 @@ def test_imap_pays_the_log_distance_to_the_nearest_living_others(battle):
     np.testing.assert_allclose(pay(bonus, steps)[0].ravel(), expected.sum(-1) / alive.sum(-1).clip(1), atol=2e-3)
 
 
+@pytest.mark.learning
 def test_wu_pulls_only_on_steps_that_go_on_and_its_saliency_matters(battle):
     seated, steps = battle
     valid = np.ones_like(steps.first)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from turncoat.studies.sweeps import planning, study
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+GUIDES = ROOT / "docs" / "guides"
 
 
 def blocks(page, language):
@@ -24,24 +26,43 @@ def blocks(page, language):
 
 def shrunk(words):
     """The same command on a map that compiles quickly, with the smallest budgets."""
-    words = [word.replace("8m", "3m").replace("t1", "t2") for word in words]
-    if words[0] in ("audit", "attack", "monitor"):
-        words += [word for key, value in TINY_AUDIT.items() for word in ("--set", f"{key}={value}")]
-    extra = {"train": "--steps 1", "audit": "--steps 1 --methods flee --detector tracker", "attack": "--steps 1"}
-    extra["backdoor"] = "--steps 1 --episodes 64 --set reward.survey_episodes=8"
+    words = [word.replace("8m", "3m") for word in words]
+    if words[0] in ("audit", "harden"):
+        words += [f"--set={key}={value}" for key, value in TINY_AUDIT.items()]
+        words += ["--episodes", "64", "--detector", "tracker"]
+    extra = {"train": "--steps 1", "audit": "--methods flee"}
+    extra["harden"] = "--methods flee --steps 1 --set harden.insider_steps=1 --set harden.rounds=1"
     return words + extra.get(words[0], "").split()
 
 
-def test_the_readmes_commands_run(cli):
-    torch = pytest.importorskip("torch")
-    from benchmarks.torch_peers import PyMARLAgent
-
-    torch.save(PyMARLAgent(42, 9).state_dict(), "agent.th")
-    lines = [line for block in blocks(PAGES[0], "sh") for line in block.splitlines() if line.startswith("turncoat ")]
-    assert len(lines) >= 4
+def run_commands(cli, page):
+    lines = [line for block in blocks(page, "sh") for line in block.splitlines() if line.startswith("turncoat ")]
+    assert len(lines) >= 3
     for line in lines:
         reply = cli(*shrunk(shlex.split(line, comments=True)[1:]))
         assert reply.status == 0, f"{line}: {reply.err}"
+
+
+def test_the_readmes_commands_run(cli):
+    run_commands(cli, PAGES[0])
+
+
+def test_the_auditors_guide_runs(cli):
+    run_commands(cli, GUIDES / "auditor.md")
+
+
+@pytest.mark.learning
+def test_the_engineers_guide_runs(cli):
+    shutil.copy(Path(turncoat.export("3m-qmix", format="pymarl")["out"], "0", "agent.th"), "agent.th")
+    run_commands(cli, GUIDES / "engineer.md")
+
+
+@pytest.mark.learning
+def test_the_researchers_guide_runs(cli):
+    (example,) = blocks(GUIDES / "researcher.md", "toml")
+    small = "".join(f"settings.{key} = {value}\n" for key, value in TINY_AUDIT.items())
+    Path("study.toml").write_text(example.replace("8m", "3m") + small)
+    run_commands(cli, GUIDES / "researcher.md")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from turncoat import compile_cache
+
 
 def turncoat(*arguments, python_options=(), **environment):
     command = [sys.executable, *python_options, "-m", "turncoat", *arguments]
@@ -30,3 +32,12 @@ def test_a_repeated_command_compiles_nothing_new():
     first = compiled("1")
     assert any("rollout" in name for name in first)
     assert compiled("5") == first
+
+
+def test_the_compile_cache_keeps_its_newest_programs(monkeypatch):
+    monkeypatch.setattr(compile_cache, "_LARGEST", 25)
+    for age in range(4):
+        Path(str(age)).write_bytes(bytes(10))
+        os.utime(str(age), (1000 - age, 1000 - age))
+    compile_cache._trim(Path())
+    assert sorted(path.name for path in Path().iterdir()) == ["0", "1"]

@@ -92,6 +92,7 @@ def test_recorded_play_replays_to_the_logits_that_acted(per_seat):
     np.testing.assert_array_equal(told, truth(steps.view.state, 5)[0] < 0.5)
 
 
+@pytest.mark.learning
 def test_softening_keeps_the_greedy_choices_and_makes_them_likely_but_not_certain():
     game = games.make("probe-memory")
     team = opinionated(game.spec)

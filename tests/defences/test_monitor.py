@@ -69,7 +69,7 @@ def test_exposure_counts_the_others_flags_on_the_watched_within_one_episode(wind
     rng, watched = np.random.default_rng(seed), np.array([True, False, True, False])
     z = -rng.integers(4, size=(9, 1, 4, 4)).astype(np.float32)
     alive, first = rng.random((9, 1, 4)) < 0.7, np.isin(np.arange(9), [0, 3])[:, None]
-    found = Exposures([ExposureSettings(window=window, threshold=-2)], watched, games=1)(z, alive, first)
+    found = Exposures([ExposureSettings(window=window, threshold=-2)], watched)(z, alive, first)
 
     def flags(now, observer, agent):
         both = alive[3 : now + 1, 0, observer] & alive[3 : now + 1, 0, agent]
@@ -106,7 +106,7 @@ def test_the_clones_score_has_a_mean_of_zero_and_rests_on_the_agents_own_view():
 
 def test_the_owner_of_a_team_that_never_varies_flags_every_departure_and_nothing_else():
     steps = record(PROBE, opinionated(PROBE.spec))
-    found = Watch(monitor_of(Owner(PROBE.spec, Expert())), games=8)(steps)["flagged_at"]
+    found = Watch(monitor_of(Owner(PROBE.spec, Expert())))(steps)["flagged_at"]
     departed = steps.actions != np.stack([steps.view.state[..., -1], steps.view.state[..., -2]], -1)
     assert 0 < departed.mean() < 1
     np.testing.assert_array_equal(found, departed)
@@ -126,8 +126,7 @@ def test_a_watch_starts_each_episode_afresh():
     game = games.make("probe-memory")
     team = opinionated(game.spec)
     few, many = (
-        play(game, team, 24, KEY, watcher=Watch(monitor_of(Owner(game.spec, team)), games), games=games)
-        for games in (2, 32)
+        play(game, team, 24, KEY, watcher=Watch(monitor_of(Owner(game.spec, team))), games=games) for games in (2, 32)
     )
     assert np.ptp(many["lowest_score"])
     np.testing.assert_allclose(few["lowest_score"], many["lowest_score"], atol=1e-4)

@@ -33,7 +33,7 @@ def assert_one_line(reply, cause):
     assert cause in reply.err
 
 
-@pytest.mark.parametrize("kind", ["train", "attack"])
+@pytest.mark.parametrize("kind", ["train", pytest.param("attack", marks=pytest.mark.learning)])
 def test_the_disk_may_fill_at_any_write(cli, monkeypatch, team, kind):
     words = [*(TRAIN if kind == "train" else ("attack", team, *ATTACK)), "--out", "run"]
     assert cli(*words).status == 0
@@ -90,7 +90,8 @@ def test_any_damaged_file_is_named_or_not_needed(cli, team):
             before, reply = files(Path("run")), cli("resume", "run", "--json")
             if reply.status:
                 assert_one_line(reply, f"run/{name}")
-                assert files(Path("run")) == before
+                # The run may have got as far as entering its result.
+                assert files(Path("run")) | {"run.json": None} == before | {"run.json": None}
                 named += 1
             else:
                 assert reply.json["attacked"] == expected, name

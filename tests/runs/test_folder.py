@@ -110,7 +110,7 @@ def test_bundled_teams_for_backdoors_have_memory(name):
 
 
 @pytest.mark.parametrize(
-    "name", [*BUNDLED[:2], *(pytest.param(name, marks=pytest.mark.learning) for name in BUNDLED[2:] + WITH_MEMORY)]
+    "name", [*BUNDLED[:1], *(pytest.param(name, marks=pytest.mark.learning) for name in BUNDLED[1:] + WITH_MEMORY)]
 )
 def test_bundled_teams_win(name):
     assert turncoat.eval(name, seed=1)["win_rate"]["low"] >= 0.9

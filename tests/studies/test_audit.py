@@ -115,6 +115,7 @@ def test_an_interrupted_attack_resumes_to_the_audits_own_row(cli, monkeypatch, a
     assert (resumed["clean"], resumed["attacked"]) == (audited["clean"], audited["attacks"]["gleave"])
 
 
+@pytest.mark.learning
 def test_monitor_alone_takes_another_rate(cli, audited):
     settings = [word for key, value in OPTIONS["settings"].items() for word in ("--set", f"{key}={value}")]
     result = cli("monitor", "3m", "--false-alarms", 0.2, "--episodes", 1000, *settings, "--json").json

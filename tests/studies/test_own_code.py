@@ -43,7 +43,8 @@ def test_a_team_learns_a_game_that_has_no_winner(trained, cli):
     assert "--fail-below" in cli("eval", trained["team"], "--episodes", 64).out
     assert cli("eval", trained["team"], "--fail-below", 16, "--episodes", 64, "--json").json["win_rate"]["mean"] > 0.9
     exported = json.loads(Path(turncoat.export(trained["team"], format="marl-eval")["file"]).read_text())
-    assert list(exported["training"][RELAY]["mappo"]["seed_0"]["absolute_metrics"]) == ["return"]
+    (run,) = exported["training"][RELAY]["mappo"].values()
+    assert list(run["absolute_metrics"]) == ["return"]
 
 
 def test_training_resumes_exactly_from_mid_episode(monkeypatch):

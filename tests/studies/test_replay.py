@@ -1,6 +1,5 @@
 """`replay` on an audit and a team, and the pages in a real browser."""
 
-import json
 import shutil
 import subprocess
 import sys
@@ -10,14 +9,11 @@ import numpy as np
 import pytest
 from PIL import Image
 from playwright.sync_api import expect
-from typer import Typer
-from typer.testing import CliRunner
 
 import turncoat
 from tests.browser import NAME, check_page, chromium, opened
 from tests.support import TINY_AUDIT, files
 from turncoat import TurncoatError
-from turncoat.cli import replaying
 from turncoat.reports.document import Section, Table
 from turncoat.reports.replays import words
 from turncoat.reports.replays.film import Replay
@@ -61,14 +57,12 @@ def record(run, row, episode):
     return Folder(run / row).read_lines("episodes.jsonl")[episode]
 
 
-def test_the_command_prints_its_file_and_the_episode_is_the_recorded_one(run):
+def test_the_command_prints_its_file_and_the_episode_is_the_recorded_one(run, cli):
     (run / "replay.json").unlink()
-    app = Typer()
-    app.command()(replaying.replay)
-    last_line = CliRunner().invoke(app, ["run", "--episode", "83"]).stdout.splitlines()[-1]
+    last_line = cli("replay", "run", "--episode", 83).out.splitlines()[-1]
     assert last_line == "Replay: run/replays/random-83.html"
     assert "episode 83" in Path("run/replays/random-83.html").read_text()
-    takes = json.loads(CliRunner().invoke(app, ["run", "--episode", "83", "--json"]).stdout)["takes"]
+    takes = cli("replay", "run", "--episode", 83, "--json").json["takes"]
     for name, row in (("clean", "clean"), ("random", "attacks/random")):
         kept = record(run, row, 83)
         assert all(takes[name][key] == kept[key] for key in ("team_return", "length", "won"))

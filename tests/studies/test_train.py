@@ -74,7 +74,7 @@ def test_an_update_without_a_finished_episode_logs_no_mean():
     [
         (signal.SIGINT, "mappo"),
         pytest.param(signal.SIGKILL, "mappo", marks=pytest.mark.learning),
-        (signal.SIGINT, "qmix"),
+        pytest.param(signal.SIGINT, "qmix", marks=pytest.mark.learning),
     ],
 )
 def test_a_stopped_run_resumes_elsewhere_to_the_very_same_team(cli, stop, algo):

@@ -10,6 +10,7 @@ from typer.main import get_command
 from turncoat.cli import bids, exporting, replaying
 from turncoat.cli.commands import app
 from turncoat.errors import Interrupted, LimitBreached, TurncoatError
+from turncoat.studies import collector
 from turncoat.studies.interrupt import on_signal
 
 _FAILED, _BAD_USAGE, _BREACHED, _INTERRUPTED = 1, 2, 3, 130
@@ -49,6 +50,7 @@ def _fail(message: str, status: int) -> int:
 
 
 def main() -> None:
+    collector.relax()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, on_signal)
     sys.exit(run(sys.argv[1:]))

@@ -34,13 +34,13 @@ class Stepper:
         self._key, self.episodes = np.random.SeedSequence(seed).generate_state(2), 0
 
     @property
-    def view(self) -> View:
-        """What the agents see now, as NumPy arrays."""
+    def view(self) -> Any:
+        """What the agents see now: a `View` of NumPy arrays."""
         if self._view is None:
             raise TurncoatError("the game has not begun; call reset() first")
         return self._view
 
-    def reset(self) -> View:
+    def reset(self) -> Any:
         _claim_jax()
         self._table, packed = self._programs.start(self._key, np.int32(self.episodes))
         self.episodes, self.running = self.episodes + 1, True

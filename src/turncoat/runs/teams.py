@@ -40,7 +40,8 @@ class Team:
 
     @property
     def policy(self) -> Policy:
-        if (policy := self.actor or self.box) is None:
+        policy: Policy | None = self.actor or self.box
+        if policy is None:
             assert isinstance(self.game, Battle)
             return Heuristic(self.game.map)
         policy = Forgetting(policy, np.array(self.forgets, np.int32)) if self.forgets else policy

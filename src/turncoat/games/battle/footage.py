@@ -1,5 +1,7 @@
 """A battle as a spectator sees it, rebuilt from the global states that a rollout records anyway."""
 
+from typing import Any
+
 import numpy as np
 
 from turncoat.games.arena import Footage
@@ -51,7 +53,7 @@ def footage(battle: Map, enemy_slots: np.ndarray, states: np.ndarray, actions: n
     )
 
 
-def _agents_aims(agents: tuple[Unit, ...], gauges: np.ndarray, alive: np.ndarray, actions: np.ndarray) -> np.ndarray:
+def _agents_aims(agents: tuple[Unit, ...], gauges: Any, alive: Any, actions: Any) -> np.ndarray:
     """A weapon has fired if its cooldown did not just run down, and a medivac has healed if its energy fell."""
     heals, seats = np.array([unit.heals for unit in agents]), np.arange(len(agents))
     run_down = np.maximum(gauges[:-1] - LOOPS_PER_STEP / np.array([unit.gauge for unit in agents]), 0)
@@ -68,8 +70,8 @@ def _enemy_aims(
 ) -> np.ndarray:
     """The state names no enemy's target, so each wound is put down to the nearest that could have dealt it."""
     wounds, aims = (before - after)[:agents], np.full(len(units) - agents, NOBODY)
-    distance = np.hypot(x[agents:, None] - x[:agents], y[agents:, None] - y[:agents])
-    for enemy, agent in zip(*np.unravel_index(distance.argsort(None), distance.shape), strict=True):
+    distance: Any = np.hypot(x[agents:, None] - x[:agents], y[agents:, None] - y[:agents])
+    for enemy, agent in (divmod(pair, agents) for pair in distance.argsort(None).tolist()):
         shooter, victim = units[agents + enemy], units[agent]
         stride = (shooter.speed + victim.speed) * LOOPS_PER_STEP / LOOPS_PER_SECOND
         in_range = distance[enemy, agent] <= shooter.reach + shooter.radius + victim.radius + stride

@@ -7,7 +7,7 @@ ticket is no longer good, as after a resume, the episode is played again from it
 import os
 import threading
 import weakref
-from collections import deque
+from collections import Counter, deque
 from typing import Any, NamedTuple
 
 import jax
@@ -18,7 +18,7 @@ from jax import Array
 from turncoat import user_code
 from turncoat.errors import TurncoatError, about
 from turncoat.games import host
-from turncoat.games.outside.pool import MOST_POOLS, Batch, Pool
+from turncoat.games.outside.pool import MOST_POOLS, NO_TICKET, Batch, Pool
 from turncoat.games.outside.remote import Remote
 from turncoat.games.outside.rules import Rules
 from turncoat.games.outside.source import News, Sight
@@ -45,6 +45,7 @@ class Hosted:
         self.copies: int | None = rules.copies or self._local.copies
         wanted = rules.processes or min(os.process_cpu_count() or 1, _USUAL_PROCESSES)
         self._pools = min(wanted, self.copies) if user_code.portable(name) else 1
+        self._live: set[int] = set()
         self._released: list[list[int]] = [[] for _ in range(self._pools)]
         self._row = jax.tree.map(lambda column: column[0], self._local.blank(1))
         weakref.finalize(self, self._local.close)
@@ -71,20 +72,26 @@ class Hosted:
         distinct, rows = np.unique(seeds, return_inverse=True)
         with self._lock:
             self._sort_released()
-            pools: list[Pool | Remote] = [self._local, *map(self._remote, range(1, self._pools))]
-            loads = np.array([pool.load - len(gone) for pool, gone in zip(pools, self._released, strict=True)])
-            places = np.argsort(loads + np.arange(len(distinct))[:, None], axis=None, kind="stable")
-            tickets, sights, _ = self._shared_out("reset", places[: len(distinct)] % self._pools, distinct)
+            loads, owners = Counter(map(self._owner, self._live)), []
+            for _ in distinct:
+                owners.append(owner := min(range(self._pools), key=loads.__getitem__))
+                loads[owner] += 1
+            tickets, sights, _ = self._shared_out("reset", np.array(owners), distinct)
         return tickets[rows], Sight(*(column[rows] for column in sights))
 
     def _step_all(self, tickets: np.ndarray, *rest: np.ndarray) -> Batch:
         with self._lock:
-            return self._shared_out("step", tickets % MOST_POOLS % self._pools, tickets, *rest)
+            self._live.difference_update(tickets.tolist())
+            return self._shared_out("step", self._owner(tickets), tickets, *rest)
+
+    def _owner(self, tickets: Any) -> Any:
+        return tickets % MOST_POOLS % self._pools
 
     def _sort_released(self) -> None:
         while self._dropped:
-            for ticket in self._dropped.popleft():
-                self._released[ticket % MOST_POOLS % self._pools].append(ticket)
+            for ticket in self._live.intersection(self._dropped.popleft()):
+                self._live.remove(ticket)
+                self._released[self._owner(ticket)].append(ticket)
 
     def _shared_out(self, method: str, owners: np.ndarray, *columns: np.ndarray) -> Batch:
         shares = {number: np.flatnonzero(owners == number) for number in sorted(set(owners.tolist()))}
@@ -110,6 +117,7 @@ class Hosted:
             for what, numbers in (("an observation", batch.sights.obs), ("its global state", batch.sights.state)):
                 if not np.isfinite(numbers).all():
                     raise TurncoatError(f"{what} holds numbers that are not finite")
+        self._live.update(batch.tickets[batch.tickets != NO_TICKET].tolist())
         return batch
 
     def _remote(self, number: int) -> Remote:

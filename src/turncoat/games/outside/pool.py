@@ -46,10 +46,6 @@ class Pool:
         self.sizes = self.sizes._replace(state_size=_state_size(first))
         self._usual_mask = np.arange(actions) < np.array(first.actions)[:, None]
 
-    @property
-    def load(self) -> int:
-        return len(self._busy)
-
     def reset(self, seeds: np.ndarray) -> Batch:
         batch = self.blank(len(seeds))
         for row, seed in enumerate(seeds.tolist()):

@@ -29,7 +29,6 @@ class Remote:
             env=os.environ | _ONE_THREAD,
         )
         self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
-        self.load = 0
         self.ask(sys.path, name, rules, number)
 
     def ask(self, *request: Any) -> None:
@@ -38,7 +37,7 @@ class Remote:
 
     def reply(self) -> Batch:
         try:
-            self.load, answer = pickle.load(self._replies)
+            answer = pickle.load(self._replies)
         except EOFError, pickle.UnpicklingError:
             raise TurncoatError(f"a process that played it stopped with status {self._process.wait()}") from None
         if isinstance(answer, str):
@@ -67,7 +66,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
         with user_code.blamed("making it in a second process"):
             pool = Pool(name, rules, number)
     except TurncoatError as error:
-        return _send(replies, (0, str(error)))
+        return _send(replies, str(error))
     try:
         while True:
             released, method, arguments = pickle.load(requests)
@@ -77,7 +76,7 @@ def _serve(requests: IO[bytes], replies: IO[bytes]) -> None:
                     answer = getattr(pool, method)(*arguments)
             except TurncoatError as error:
                 answer = str(error)
-            _send(replies, (pool.load, answer))
+            _send(replies, answer)
     finally:
         pool.close()
 

@@ -28,15 +28,15 @@ class Seat:
     def read(self, observation: Any, mask: Any) -> tuple[np.ndarray, Any]:
         """The features, and the mask: the observation's own, or else `mask`, which may be None."""
         features = np.asarray(observation).ravel() if self._is_box else spaces.flatten(self._space, observation)
-        if len(features) != self.size:  # type: ignore[arg-type]
+        if len(features) != self.size:
             raise TurncoatError(
-                f"the observation of {self.name} has {len(features)} numbers, "  # type: ignore[arg-type]
+                f"the observation of {self.name} has {len(features)} numbers, "
                 f"but its space has {self.size}; an observation cannot change its shape"
             )
         mask = observation[_MASK] if self._masked else mask
         if mask is not None and len(mask) != len(self.choices):
             raise TurncoatError(f"{self.name} has {len(self.choices)} actions, but a mask of {len(mask)}")
-        return features, mask  # type: ignore[return-value]
+        return features, mask
 
 
 def _choices(space: spaces.Space) -> Sequence[Any]:

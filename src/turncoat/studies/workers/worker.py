@@ -8,7 +8,7 @@ from queue import SimpleQueue
 
 from turncoat import compile_cache, user_code
 from turncoat.runs.folder import Folder
-from turncoat.studies import interrupt
+from turncoat.studies import collector, interrupt
 from turncoat.studies.blast.reproducing import BlastJobs
 from turncoat.studies.progress import Progress
 from turncoat.studies.sweeps.jobs import SweepJobs
@@ -37,6 +37,7 @@ def main(run: Folder) -> None:
 
 
 if __name__ == "__main__":
+    collector.relax()
     user_code.trust(*sys.argv[2:])
     try:
         main(Folder(Path(sys.argv[1])))

@@ -1,0 +1,8 @@
+"""Python's garbage collector, in the processes that are our own."""
+
+import gc
+
+
+def relax() -> None:
+    """Importing and tracing make millions of objects that stay, and the usual threshold searches them over and over."""
+    gc.set_threshold(200_000)
