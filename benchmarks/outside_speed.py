@@ -83,7 +83,8 @@ def measure(name):
     loops = {"bare": (python_loop if spec.copies else compiled_loop)(env, spec, rng)}
     loops["random"] = our_loop(game, Habit(np.zeros(spec.actions, np.float32)))
     loops["with_actor"] = our_loop(game, jax.device_put(Actor(spec, ActorShape(), rng)))
-    paces = np.array([[pace(turn, LANES * HORIZON) for turn in loops.values()] for _ in range(TURNS + 1)])[1:]
+    turns = TURNS if spec.copies else 4 * TURNS  # These are short, and vary more.
+    paces = np.array([[pace(turn, LANES * HORIZON) for turn in loops.values()] for _ in range(turns + 1)])[1:]
     row(f"`{name}`", f"{np.median(paces[:, 0]):,.0f}", *(percent(mean(paces[:, k] / paces[:, 0])) for k in (1, 2)))
 
 
