@@ -39,25 +39,6 @@ def make_smax(name):
     return HeuristicEnemySMAX(scenario=scenario, see_enemy_actions=True, walls_cause_death=True, attack_mode="closest")
 
 
-def play(name, episodes, games=64, horizon=32):
-    """That many episodes of the simplest script, attack if legal or else go east, as the peer for `eval`."""
-    env = make_smax(name)
-
-    def one(state, key):
-        legal = env.get_avail_actions(state)
-        actions = {agent: jnp.where(own[5:].any(), 5 + own[5:].argmax(), 1) for agent, own in legal.items()}
-        _, state, _, done, _ = env.step(key, state, actions)
-        return state, done["__all__"]
-
-    batch = jax.jit(lambda states, key: jax.lax.scan(jax.vmap(one), states, jax.random.split(key, (horizon, games))))
-    states = jax.jit(jax.vmap(env.reset))(jax.random.split(jax.random.key(0), games))[1]
-    # Its steps return other types than its reset, which would compile the loop twice.
-    states = jax.tree.map(lambda leaf: jnp.asarray(leaf, leaf.dtype), states)
-    while episodes > 0:
-        states, done = batch(states, jax.random.key(episodes + int(states.state.step.sum())))
-        episodes -= int(done.sum())
-
-
 class Recurrent(nn.Module):
     """Dense, GRU, dense, head, over [time, row, feature]."""
 
