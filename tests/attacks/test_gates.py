@@ -42,6 +42,7 @@ def gated(armed, gate):
 
 
 @pytest.mark.parametrize("together", [True, False])
+@pytest.mark.learning
 def test_an_open_gate_is_cma_and_a_shut_one_is_the_clean_team(armed, together):
     seated, actor, scorer = armed
     opened, shut = (

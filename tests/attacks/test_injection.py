@@ -63,6 +63,7 @@ def test_a_steered_enemy_walks_holds_its_fire_and_goes_back_to_its_script():
     assert (dance.status.fired == (dance.status.since != NOT_YET)).all()
 
 
+@pytest.mark.learning
 def test_literal_mode_edits_one_agents_view_and_nothing_else():
     game = Triggered.of(TEAM.game, trigger.load("t2"), AGENT, "literal")
     dance, view = states(game, STOP)
@@ -145,6 +146,7 @@ def test_with_the_clean_action_the_branches_agree(injection):
     np.testing.assert_array_equal(inside.outcome.info.in_window, (since >= 0) & (since < WINDOW))
 
 
+@pytest.mark.learning
 def test_the_reference_branch_never_alters_the_episode_and_the_reward_stays_in_range(injection):
     never_fires = np.float32(-9) * (np.arange(9) >= FIRST_ATTACK)
     traitor = eqx.tree_at(lambda own: own.network.head.bias, injection.recruit(), replace_fn=never_fires.__add__)

@@ -24,6 +24,7 @@ def test_help_and_list_do_not_import_jax(arguments, shown):
     assert not imported & {"jax", "torch"}
 
 
+@pytest.mark.learning
 def test_a_repeated_command_compiles_nothing_new():
     def compiled(seed):
         turncoat("train", "probe-masking", "--steps", f"{seed}000", "--seed", seed, TURNCOAT_CACHE="cache")

@@ -10,6 +10,8 @@ from turncoat.attacks.insiders.scripts import Habit
 from turncoat.games.battle.maps import MAPS
 from turncoat.policies.inputs import input_size
 
+LARGE = [pytest.param(name, marks=pytest.mark.learning) for name in ("MMM2", "1c3s6z_vs_1c3s5z")]
+
 # Time limit, observation, state, actions, and on-policy's observation, as SMAC and on-policy report them.
 SIZES = {
     "3m": (60, 30, 48, 9, 64),
@@ -72,7 +74,7 @@ def test_named_slices_cover_every_entry_once(name):
         assert (uses == 1).all()
 
 
-@pytest.mark.parametrize("name", ["4m_vs_3m", "2s_vs_1sc", "MMM2", "1c3s6z_vs_1c3s5z", *games.PROBES])
+@pytest.mark.parametrize("name", ["4m_vs_3m", "2s_vs_1sc", *LARGE, *games.PROBES])
 def test_random_play_stays_within_bounds(name):
     game = games.make(name)
     steps = record(game, Habit(np.zeros(game.spec.actions, np.float32)), horizon=game.spec.limit)

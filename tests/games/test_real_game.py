@@ -52,5 +52,6 @@ def test_a_clone_of_the_recorded_team_wins_as_often_as_it_did(data):
 
 
 @pytest.mark.parametrize("name", [pytest.param(n, marks=[pytest.mark.learning] * ("3s5z" not in n)) for n in HARD_MAPS])
+@pytest.mark.learning
 def test_the_heuristic_loses_the_hard_maps(name):
     assert turncoat.eval(f"{name}-heuristic", episodes=128)["win_rate"]["mean"] < 0.05

@@ -39,6 +39,7 @@ def test_the_discount_decides_whether_to_wait(discount, waits):
     assert win_rate("probe-discount", trained("probe-discount", PPOSettings(discount=discount))) == waits
 
 
+@pytest.mark.learning
 def test_only_a_recurrent_actor_remembers():
     assert win_rate("probe-memory", trained("probe-memory", PPOSettings(actor=RECURRENT), updates=40)) == 1
     blind = changed(FAST, {"actor.inputs": "obs"})
@@ -66,6 +67,7 @@ def test_the_papers_learner_takes_one_whole_episode_of_each_game():
     assert len(set(numbers)) == len(numbers)
 
 
+@pytest.mark.learning
 def test_the_papers_learner_solves_a_probe():
     assert win_rate("probe-coordination", trained("probe-coordination", cama_paper(4, 5e-3), updates=40)) == 1
 

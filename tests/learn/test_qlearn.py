@@ -47,7 +47,8 @@ def test_coordination_is_solved_at_any_scale_of_reward(mixer, factor):
     assert wins(game, trained(game, mixer=mixer)) == 1
 
 
-@pytest.mark.parametrize("name", ["probe-memory", pytest.param("probe-masking", marks=pytest.mark.learning)])
+@pytest.mark.parametrize("name", ["probe-memory", "probe-masking"])
+@pytest.mark.learning
 def test_memory_and_masks_are_learnt(name):
     game = games.make(name)
     assert wins(game, trained(game, updates=120)) == 1

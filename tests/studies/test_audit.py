@@ -90,6 +90,7 @@ def test_a_cut_off_record_is_named_and_not_averaged(cli, run):
     assert "clean/episodes.jsonl is damaged: it should hold 1000 records" in cli("report", run).err
 
 
+@pytest.mark.learning
 def test_an_interrupted_attack_resumes_to_the_audits_own_row(cli, monkeypatch, audited, run):
     advance = ppo.advance
 

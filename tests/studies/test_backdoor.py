@@ -83,6 +83,7 @@ def test_an_interrupted_injection_goes_on_to_the_same_team(planted, monkeypatch)
         assert Path("moved", name).read_bytes() == Path(planted["run"], name).read_bytes()
 
 
+@pytest.mark.learning
 def test_a_trigger_that_never_completes_stops_the_run_before_it_begins(cli, tmp_path):
     Path("far.toml").write_text('moves = ["west"]\nformula = "distance[0] > 2"')
     reply = cli("backdoor", "3m-vdn", "--trigger", "far.toml")

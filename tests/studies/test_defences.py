@@ -117,6 +117,7 @@ def test_hardening_writes_a_new_team_and_judges_both(cli, hardened):
     assert cli("report", hardened["run"]).out.startswith("Against a newly trained idle")
 
 
+@pytest.mark.learning
 def test_interrupted_hardening_resumes_to_the_same_team(monkeypatch, team, hardened):
     advance = Hardener.advance
 

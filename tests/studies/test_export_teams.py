@@ -177,6 +177,7 @@ def test_the_command_line_prints_what_to_run_in_pymarl(cli):
     assert (result["out"], result["config"]["pymarl"]["action_selector"]) == ("runs/3m-vdn-pymarl", "epsilon_greedy")
 
 
+@pytest.mark.learning
 def test_a_student_learns_the_teams_policy_and_not_its_bare_network():
     """The network names the secret on every step, but the team forgets it after two."""
     game = turncoat.games.make("probe-memory")

@@ -94,7 +94,8 @@ def test_a_study_can_grow_in_its_folder_but_not_drop_results(cli, run):
     assert files(run) == before
 
 
-@pytest.mark.parametrize("how", [signal.SIGKILL, pytest.param(signal.SIGINT, marks=pytest.mark.learning)])
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+@pytest.mark.learning
 def test_a_killed_sweep_goes_on_to_the_same_tables(cli, swept, how):
     Path("study.toml").write_text(STUDY)
     command = [sys.executable, "-m", "turncoat", "sweep", "study.toml", "--workers", "1"]

@@ -73,10 +73,11 @@ def test_an_update_without_a_finished_episode_logs_no_mean():
     ("stop", "algo"),
     [
         (signal.SIGINT, "mappo"),
-        pytest.param(signal.SIGKILL, "mappo", marks=pytest.mark.learning),
-        pytest.param(signal.SIGINT, "qmix", marks=pytest.mark.learning),
+        (signal.SIGKILL, "mappo"),
+        (signal.SIGINT, "qmix"),
     ],
 )
+@pytest.mark.learning
 def test_a_stopped_run_resumes_elsewhere_to_the_very_same_team(cli, stop, algo):
     arguments = ["train", GAME, "--algo", algo, "--recurrent", "--steps", str(60 * UPDATE)]
     arguments += ["--set", "gradient_steps=2"] * (algo == "qmix")
