@@ -37,12 +37,14 @@ class Worker:
         if self._process is None:
             # -P keeps files in the working folder from being imported. In its own session, Ctrl-C misses it.
             command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._run.path.resolve())]
+            # The user's own code may lie beside their script, where only this process would look.
+            own_path = {"PYTHONPATH": os.pathsep.join(sys.path)} if user_code.trusted() else {}
             self._process = subprocess.Popen(
                 [*command, *user_code.trusted()],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 start_new_session=True,
-                env=KEEP_MEMORY | os.environ,
+                env=KEEP_MEMORY | os.environ | own_path,
             )
             cores.pin(self._process.pid, self._core)
         if self._dismissed:
