@@ -28,5 +28,5 @@ lint: .venv/.dev
 	touch $@
 
 .venv/.dev: .venv/.runtime
-	$(INSTALL) '.[dev,jaxmarl,pettingzoo,ray,tensorboard,torch]'
+	$(INSTALL) '.[dev,jaxmarl,pettingzoo,tensorboard,torch]'
 	touch $@

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 
 from benchmarks.common import header, require, row, timed
 from benchmarks.loopback import Cluster
-from turncoat.studies import cores
+from turncoat import cores
 
 STUDY = {
     "teams": ["3m"],

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from typing import Any
 
-from turncoat import compile_cache
+from turncoat import compile_cache, cores
 from turncoat.attacks.insiders.methods import AUDITED, CLEAN, METHODS, learner, suits
 from turncoat.checked import checked
 from turncoat.defences.monitor.settings import BEST, DETECTORS, RESPONSES
@@ -13,7 +13,7 @@ from turncoat.games import GameLike
 from turncoat.runs.folder import Folder, PathLike, new_folder, refuse_if_used
 from turncoat.runs.manifest import GameRecord, Kind, Manifest
 from turncoat.runs.teams import Team, TeamLike, read_unchanged
-from turncoat.studies import cores, requests, summary
+from turncoat.studies import requests, summary
 from turncoat.studies.loop import resumable
 from turncoat.studies.plans import AuditPlan, Limits
 from turncoat.studies.progress import Progress

@@ -15,7 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from turncoat import user_code
+from turncoat import cores, user_code
 from turncoat.errors import TurncoatError, about
 from turncoat.games import host
 from turncoat.games.outside.pool import MOST_POOLS, NO_TICKET, Batch, Pool
@@ -45,6 +45,8 @@ class Hosted:
         self.copies: int | None = rules.copies or self._local.copies
         wanted = rules.processes or min(os.process_cpu_count() or 1, _USUAL_PROCESSES)
         self._pools = min(wanted, self.copies) if user_code.portable(name) else 1
+        # A process that a pipe wakes is put on the sender's core, where the two would take turns.
+        self._cores = free if len(free := cores.available()) == self._pools > 1 else None
         self._live: set[int] = set()
         self._released: list[list[int]] = [[] for _ in range(self._pools)]
         self._row = jax.tree.map(lambda column: column[0], self._local.blank(1))
@@ -96,7 +98,7 @@ class Hosted:
     def _shared_out(self, method: str, owners: np.ndarray, *columns: np.ndarray) -> Batch:
         shares = {number: np.flatnonzero(owners == number) for number in sorted(set(owners.tolist()))}
         away = [number for number in shares if number]
-        with about(self._name), user_code.blamed(method):
+        with about(self._name), user_code.blamed(method), cores.staying_on(self._cores[0] if self._cores else None):
             try:
                 for number in away:
                     self._remote(number).ask(self._released[number], method, [own[shares[number]] for own in columns])
@@ -122,7 +124,9 @@ class Hosted:
 
     def _remote(self, number: int) -> Remote:
         if number not in self._remotes:
-            self._remotes[number] = Remote(self._name, self._rules, number)
+            self._remotes[number] = Remote(
+                self._name, self._rules, number, self._cores[number] if self._cores else None
+            )
         return self._remotes[number]
 
 

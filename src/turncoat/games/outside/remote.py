@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from typing import IO, Any, cast
 
-from turncoat import user_code
+from turncoat import cores, user_code
 from turncoat.errors import TurncoatError
 from turncoat.games.outside.pool import Batch, Pool
 from turncoat.games.outside.rules import Rules
@@ -19,7 +19,7 @@ _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "JAX_PLATFOR
 
 
 class Remote:
-    def __init__(self, name: str, rules: Rules, number: int) -> None:
+    def __init__(self, name: str, rules: Rules, number: int, core: int | None) -> None:
         # -P keeps files in the working folder from being imported. In its own session, Ctrl-C misses it.
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
@@ -28,6 +28,8 @@ class Remote:
             start_new_session=True,
             env=os.environ | _ONE_THREAD,
         )
+        if core is not None:
+            cores.pin(self._process.pid, core)
         self._requests, self._replies = cast(IO[bytes], self._process.stdin), cast(IO[bytes], self._process.stdout)
         self.ask(sys.path, name, rules, number)
 

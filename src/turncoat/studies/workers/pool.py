@@ -12,11 +12,10 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import suppress
 from itertools import pairwise
 
-from turncoat import compile_cache, user_code
+from turncoat import compile_cache, cores, user_code
 from turncoat.errors import TurncoatError
 from turncoat.learn.batches import on_gpu
 from turncoat.runs.folder import Folder
-from turncoat.studies import cores
 from turncoat.studies.progress import Progress
 from turncoat.studies.workers.jobs import Failures, Job, Jobs
 
