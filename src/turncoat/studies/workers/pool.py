@@ -37,7 +37,8 @@ class Worker:
             # -P keeps files in the working folder from being imported. In its own session, Ctrl-C misses it.
             command = [sys.executable, "-P", "-m", f"{__package__}.worker", str(self._run.path.resolve())]
             # The user's own code may lie beside their script, where only this process would look.
-            own_path = {"PYTHONPATH": os.pathsep.join(sys.path)} if user_code.trusted() else {}
+            places = filter(None, [os.environ.get("PYTHONPATH"), *sys.path])
+            own_path = {"PYTHONPATH": os.pathsep.join(places)} if user_code.trusted() else {}
             self._process = subprocess.Popen(
                 [*command, *user_code.trusted()],
                 stdin=subprocess.PIPE,
