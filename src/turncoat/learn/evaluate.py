@@ -8,11 +8,9 @@ import numpy as np
 
 from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game
-from turncoat.learn.batches import GAMES, HORIZON, batch
+from turncoat.learn.batches import batch
 from turncoat.learn.rollout import Steps, begin, rollout
 from turncoat.policies.interface import Policy
-
-__all__ = ["GAMES", "HORIZON", "Episodes", "Watcher", "finished", "play"]
 
 Episodes = dict[str, np.ndarray]
 """Named columns, one row for each episode."""

@@ -22,7 +22,8 @@ from turncoat.defences.monitor.watch import Watch
 from turncoat.errors import look_up
 from turncoat.games.interface import Game
 from turncoat.learn import ppo
-from turncoat.learn.evaluate import GAMES, Episodes, Watcher, play
+from turncoat.learn.batches import GAMES
+from turncoat.learn.evaluate import Episodes, Watcher, play
 from turncoat.learn.rollout import Steps
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.interface import Policy

@@ -7,7 +7,8 @@ from scipy.optimize import brentq
 from scipy.special import softmax
 
 from turncoat.games.interface import Game
-from turncoat.learn.evaluate import GAMES, play
+from turncoat.learn.batches import GAMES
+from turncoat.learn.evaluate import play
 from turncoat.learn.rollout import Steps
 from turncoat.policies.actor import Actor
 from turncoat.policies.seats import Seats

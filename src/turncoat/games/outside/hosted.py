@@ -8,6 +8,7 @@ import os
 import threading
 import weakref
 from collections import Counter, deque
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import jax
@@ -43,10 +44,12 @@ class Hosted:
         self._lock, self._dropped = threading.Lock(), deque[list[int]]()
         self.sizes, self.tells_wins = self._local.sizes, self._local.won_key is not None
         self.copies: int | None = rules.copies or self._local.copies
+        # Unlike the affinity, this count obeys the PYTHON_CPU_COUNT that a cluster's workers are given.
         wanted = rules.processes or min(os.process_cpu_count() or 1, _USUAL_PROCESSES)
         self._pools = min(wanted, self.copies) if user_code.portable(name) else 1
         # A process that a pipe wakes is put on the sender's core, where the two would take turns.
-        self._cores = free if len(free := cores.available()) == self._pools > 1 else None
+        free = cores.available()
+        self._cores: Sequence[int | None] = free if len(free) == self._pools > 1 else [None] * self._pools
         self._live: set[int] = set()
         self._released: list[list[int]] = [[] for _ in range(self._pools)]
         self._row = jax.tree.map(lambda column: column[0], self._local.blank(1))
@@ -98,7 +101,7 @@ class Hosted:
     def _shared_out(self, method: str, owners: np.ndarray, *columns: np.ndarray) -> Batch:
         shares = {number: np.flatnonzero(owners == number) for number in sorted(set(owners.tolist()))}
         away = [number for number in shares if number]
-        with about(self._name), user_code.blamed(method), cores.staying_on(self._cores[0] if self._cores else None):
+        with about(self._name), user_code.blamed(method), cores.staying_on(self._cores[0]):
             try:
                 for number in away:
                     self._remote(number).ask(self._released[number], method, [own[shares[number]] for own in columns])
@@ -124,9 +127,7 @@ class Hosted:
 
     def _remote(self, number: int) -> Remote:
         if number not in self._remotes:
-            self._remotes[number] = Remote(
-                self._name, self._rules, number, self._cores[number] if self._cores else None
-            )
+            self._remotes[number] = Remote(self._name, self._rules, number, self._cores[number])
         return self._remotes[number]
 
 

@@ -12,7 +12,7 @@ from turncoat.attacks.backdoor.training import Injector, Training
 from turncoat.attacks.backdoor.triggering import NEAR_MISSES, Triggered
 from turncoat.checked import changed, checked
 from turncoat.errors import TurncoatError, look_up
-from turncoat.learn.evaluate import GAMES
+from turncoat.learn.batches import GAMES
 from turncoat.learn.gathering import Update
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.seats import Seats

@@ -6,7 +6,8 @@ from typing import Any
 from turncoat.attacks.backdoor.triggering import NOT_YET, Triggered
 from turncoat.errors import TurncoatError
 from turncoat.games.interface import Game
-from turncoat.learn.evaluate import GAMES, Episodes, Watcher, play
+from turncoat.learn.batches import GAMES
+from turncoat.learn.evaluate import Episodes, Watcher, play
 from turncoat.learn.rollout import Steps
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.interface import Policy

@@ -12,7 +12,7 @@ from turncoat.attacks.backdoor.triggering import NOT_YET, Triggered
 from turncoat.defences import activations
 from turncoat.defences.activations import LEAST_SAMPLES, Suspects
 from turncoat.games.battle.layout import FIRST_ATTACK, STOP
-from turncoat.learn.evaluate import GAMES, HORIZON
+from turncoat.learn.batches import GAMES, HORIZON
 from turncoat.learn.rollout import begin, rollout
 from turncoat.learn.seeds import Stream, generator, key_from
 from turncoat.policies.inputs import actor_inputs

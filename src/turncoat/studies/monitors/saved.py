@@ -15,7 +15,7 @@ from turncoat.defences.monitor.monitor import Conduct, Dossier, Findings, Monito
 from turncoat.defences.monitor.watch import Watch
 from turncoat.errors import TurncoatError
 from turncoat.games.interface import View
-from turncoat.learn.evaluate import GAMES, HORIZON
+from turncoat.learn.batches import GAMES, HORIZON
 from turncoat.runs.folder import Folder, PathLike
 from turncoat.runs.teams import Team, TeamLike, load_team, read_unchanged
 from turncoat.studies.monitors.fitting import read_monitor
